@@ -1,0 +1,106 @@
+"""Our own files: clouds as NumPy archives and event tables as Parquet, each with a JSON header."""
+
+from __future__ import annotations
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .._checks import Floats
+from ..clouds import Clouds
+from .atomic import staged
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+VERSION = 1
+CLOUDS_FORMAT = "wasserlab.clouds"
+EVENTS_FORMAT = "wasserlab.events"
+_PARQUET_KEY = b"wasserlab"
+
+
+def save_clouds(
+    clouds: Clouds, path: PathLike, *, settings: Mapping[str, Any] | None = None
+) -> None:
+    """Write ``clouds`` without loss, with any JSON ``settings`` that say how they were made."""
+    header = _header(CLOUDS_FORMAT, settings, names=clouds.names, columns=clouds.columns)
+    path = Path(path)
+    with staged(path.parent) as stage, (stage / path.name).open("wb") as file:
+        np.savez_compressed(
+            file,
+            header=np.frombuffer(header, dtype=np.uint8),
+            points=_narrowed(clouds.all_points),
+            weights=_narrowed(clouds.all_masses),
+            sizes=clouds.sizes,
+        )
+
+
+def load_clouds(path: PathLike) -> Clouds:
+    """Read a file written by :func:`save_clouds`."""
+    header, arrays = _open_clouds(path, "points", "sizes", "weights")
+    points, sizes, weights = arrays
+    return Clouds.from_flat(
+        points, sizes, weights=weights, names=header["names"], columns=header["columns"]
+    )
+
+
+def save_events(
+    events: pd.DataFrame, path: PathLike, *, settings: Mapping[str, Any] | None = None
+) -> None:
+    """Write a table with one event a row, as Parquet that any other program reads too."""
+    table = pa.Table.from_pandas(events, preserve_index=False)
+    table = table.replace_schema_metadata({_PARQUET_KEY: _header(EVENTS_FORMAT, settings)})
+    path = Path(path)
+    with staged(path.parent) as stage:
+        pq.write_table(table, stage / path.name, compression="zstd", compression_level=15)
+
+
+def read_settings(path: PathLike) -> dict[str, Any]:
+    """Return the settings stored by :func:`save_clouds` or :func:`save_events`."""
+    if zipfile.is_zipfile(path):
+        return dict(_open_clouds(path)[0]["settings"])
+    stored = (pq.read_schema(path).metadata or {}).get(_PARQUET_KEY, b"{}")
+    return dict(_checked(stored, EVENTS_FORMAT, path)["settings"])
+
+
+def _header(kind: str, settings: Mapping[str, Any] | None, **more: Any) -> bytes:
+    fields = {"format": kind, "version": VERSION, "settings": dict(settings or {}), **more}
+    return json.dumps(fields).encode()
+
+
+def _checked(stored: bytes, kind: str, path: PathLike) -> dict[str, Any]:
+    header: dict[str, Any] = json.loads(stored)
+    if header.get("format") != kind:
+        raise ValueError(f"{path} was not written by wasserlab")
+    if header["version"] > VERSION:
+        raise ValueError(
+            f"{path} has format version {header['version']}, and this wasserlab reads up to "
+            f"{VERSION}; upgrade wasserlab"
+        )
+    return header
+
+
+def _open_clouds(path: PathLike, *keys: str) -> tuple[dict[str, Any], list[Any]]:
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            header = _checked(archive["header"].tobytes(), CLOUDS_FORMAT, path)
+            return header, [archive[key] for key in keys]
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:
+        raise ValueError(
+            f"{path} is damaged, or is not a wasserlab clouds file ({error})"
+        ) from None
+
+
+def _narrowed(array: Floats) -> np.ndarray:
+    """Halve the file where single precision loses nothing."""
+    with np.errstate(over="ignore"):
+        single = array.astype(np.float32)
+    return single if np.array_equal(single, array) else array
