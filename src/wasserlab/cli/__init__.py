@@ -1,0 +1,63 @@
+"""The ``wasserlab`` command.
+
+Each command is a module here with ``configure(parser)`` and ``run(args)``. Only the chosen one is
+imported, and it leaves its heavy imports to ``run``, so that help answers at once.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from .. import __version__
+from .options import workers
+
+__all__ = ["main"]
+
+COMMANDS = {
+    "app": "serve the dashboard",
+    "notebooks": "copy the notebooks to a folder and open JupyterLab",
+    "scan": "rank jets, patients or other clouds by how unusual they are",
+    "compare": "test whether data differ from a reference",
+    "topics": "split dijet events into topics and search for a resonance",
+    "simulate": "simulate jets or dijet events with Pythia",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its status: 1 for bad input, 2 for bad usage, 130 for Ctrl-C."""
+    words = sys.argv[1:] if argv is None else list(argv)
+    parser = _Parser(prog="wasserlab", description="Find anomalies with optimal transport.")
+    parser.add_argument("--version", action="version", version=f"wasserlab {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    try:
+        for name, purpose in COMMANDS.items():
+            command = commands.add_parser(name, help=purpose, description=f"wasserlab: {purpose}.")
+            if words[:1] == [name]:
+                module = import_module(f".{name}", __name__)
+                module.configure(command)
+        args = parser.parse_args(words)
+        with workers(getattr(args, "scheduler", None)):
+            return module.run(args) or 0
+    except KeyboardInterrupt:
+        return _fail("interrupted; earlier outputs are as they were", 130)
+    except MemoryError:
+        return _fail("out of memory; use fewer points (--subsample) or fewer --jobs")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{where}{error.strerror or error}")
+    except ValueError as error:
+        return _fail(str(error))
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print("wasserlab: error:", *message.split(), file=sys.stderr)
+    return status

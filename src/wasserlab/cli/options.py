@@ -1,0 +1,136 @@
+"""Flags that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from importlib import util
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..parallel import Progress
+
+_LOG_SECONDS = 5.0
+
+
+def add_out(parser: argparse.ArgumentParser, files: str) -> None:
+    """Add --out, the folder for ``files``."""
+    parser.add_argument(
+        "--out", required=True, type=_folder, metavar="DIR", help=f"the folder for {files}"
+    )
+
+
+def add_file_options(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say how to read a table."""
+    add = parser.add_argument_group("file formats").add_argument
+    add("--tree", metavar="NAME", help="the ROOT tree, HDF5 key or NumPy array, if several")
+    add("--decimal", choices=(".", ","), metavar="MARK", help=". or , if a table leaves it open")
+    add("--encoding", default="utf-8", metavar="NAME", help="of a text table (default: utf-8)")
+    add("--compensate", action="store_true", help="apply each FCS file's spillover matrix")
+    add("--drop-missing", action="store_true", help="leave out incomplete rows and empty clouds")
+
+
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that choose and transform columns, and those of :func:`add_file_options`."""
+    add = parser.add_argument_group("input").add_argument
+    add("--id", metavar="COLUMN", help="says which cloud a row belongs to")
+    add("--weight", metavar="COLUMN", help="the weight of a row, such as pT")
+    add(
+        "--columns",
+        nargs="+",
+        metavar="NAME",
+        help="the coordinates, or FCS markers (default: all numbers but times, counters and "
+        "labels); Jet_pt[0] is the first value of a list",
+    )
+    add(
+        "--jets",
+        action="store_true",
+        help="align each jet; --columns are then Y PHI, or PT Y PHI, or E PX PY PZ",
+    )
+    add("--arcsinh", type=float, metavar="COFACTOR", help="replace x by arcsinh(x / COFACTOR)")
+    add(
+        "--standardize",
+        action="store_true",
+        help="scale columns to mean 0 and variance 1, by the reference alone if there is one",
+    )
+    add("--subsample", type=int, metavar="N", help="keep at most N random points of each cloud")
+    add_file_options(parser)
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """Add --seed, --jobs, --scheduler and --quiet. ``main`` connects to the scheduler."""
+    add = parser.add_argument_group("running").add_argument
+    add("--seed", type=_seed, default=0, metavar="S", help="for all random draws (default: 0)")
+    add("--jobs", type=_jobs, default=-1, metavar="N", help="cores to use (default: all)")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, as tcp://HOST:PORT")
+    add("--quiet", action="store_true", help="show no progress")
+
+
+def input_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The parsed flags that are fields of ``InputOptions``, and so keywords of ``read_clouds``."""
+    from ..io.options import InputOptions
+
+    return {f.name: getattr(args, f.name) for f in fields(InputOptions) if hasattr(args, f.name)}
+
+
+def run_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags of :func:`add_run_options` as ``random_state``, ``n_jobs`` and ``progress``."""
+    progress: Progress = False if args.quiet else sys.stderr.isatty() or _ProgressLog()
+    return {"random_state": args.seed, "n_jobs": args.jobs, "progress": progress}
+
+
+class _ProgressLog:
+    """Progress for a batch job's log, where a redrawn bar would be one endless line."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, label: str, done: int, total: int) -> None:
+        if done and time.monotonic() - self._last > _LOG_SECONDS:
+            self._last = time.monotonic()
+            print(f"{label}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def workers(scheduler: str | None) -> Iterator[None]:
+    """Send all parallel work inside the block to a Dask scheduler, if one is given."""
+    if scheduler is None:
+        yield
+        return
+    if util.find_spec("distributed") is None:
+        raise ValueError('--scheduler needs Dask; in the checkout, run pip install ".[cluster]"')
+    from distributed import Client
+    from joblib import parallel_config
+
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError):
+        raise ValueError(f"no Dask scheduler answers at {scheduler}; check the address") from None
+    with client, parallel_config(backend="dask"):
+        yield
+
+
+def _folder(text: str) -> Path:
+    """Refuse at the start what would otherwise fail after all the work."""
+    path = Path(text)
+    nearest = next(p for p in (path, *path.absolute().parents) if p.exists())
+    if not nearest.is_dir():
+        raise argparse.ArgumentTypeError(f"{nearest} is a file; name a folder")
+    return path
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"give a whole number of 0 or more, not {text!r}")
+    return int(text)
+
+
+def _jobs(text: str) -> int:
+    if text != "-1" and not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"give a number of cores, or -1 for all, not {text!r}")
+    return int(text)

@@ -1,0 +1,85 @@
+"""Find the columns that describe particles, and turn them into (rapidity, φ) and pT."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from .._checks import Floats
+from ..jets import pt_y_phi
+from .columns import key, listing
+
+_ROLES = {
+    "pt": "pt", "y": "y", "rap": "y", "rapidity": "y", "eta": "eta", "deta": "eta", "phi": "phi",
+    "dphi": "phi", "e": "e", "energy": "e", "px": "px", "py": "py", "pz": "pz",
+}  # fmt: skip
+# True rapidity is preferred to pseudorapidity, which equals it only for massless particles.
+_FORMS = (("pt", "y", "phi"), ("e", "px", "py", "pz"), ("pt", "eta", "phi"))
+_USUAL_PREFIXES = ("", "part_")
+
+
+def role_of(name: str) -> tuple[str, str | None]:
+    """Split a name such as ``Jet_pt`` into its prefix and what it measures, if that is known."""
+    prefix, last = re.fullmatch(r"(.*[._ ]|)(.*)", key(name)).groups()  # type: ignore[union-attr]
+    return prefix, _ROLES.get(last)
+
+
+def particle_columns(names: Iterable[str]) -> list[str] | None:
+    """Return the names for (pT, y or η, φ) or (E, px, py, pz), if there is such a set."""
+    families: dict[str, dict[str | None, str]] = defaultdict(dict)
+    keys = {key(name): name for name in names}
+    for lower, name in keys.items():
+        prefix, role = role_of(name)
+        # Beside an X, as in Delphes files, Y is a position and not a rapidity.
+        if not (lower == f"{prefix}y" and f"{prefix}x" in keys):
+            families[prefix].setdefault(role, name)
+    found = {}
+    for prefix, family in families.items():
+        form = next((form for form in _FORMS if set(form) <= set(family)), None)
+        if form:
+            found[prefix] = [family[role] for role in form]
+    sets = [found[prefix] for prefix in _USUAL_PREFIXES if prefix in found][:1] or [*found.values()]
+    if len(sets) > 1:
+        raise ValueError(
+            f"there are {len(sets)} kinds of particle; choose one with --jets and --columns: "
+            + listing((" ".join(columns) for columns in sets), 8)
+        )
+    return sets[0] if sets else None
+
+
+def pt_beside(name: str, names: Iterable[str]) -> str | None:
+    """The pT column that belongs with the column ``name``."""
+    return next((other for other in names if role_of(other) == (role_of(name)[0], "pt")), None)
+
+
+def in_role_order(names: Sequence[str]) -> list[str]:
+    """Put columns in the order (y, φ), (pT, y, φ) or (E, px, py, pz), if their names tell."""
+    by_role = {role_of(name)[1]: name for name in names}
+    for form in (*_FORMS, ("y", "phi"), ("eta", "phi")):
+        if len(form) == len(names) and set(form) == set(by_role):
+            return [by_role[role] for role in form]
+    if len(names) not in (2, 3, 4):
+        raise ValueError(
+            "with --jets, --columns are rapidity and phi; or pT, rapidity and phi; "
+            f"or E, px, py and pz; not the {len(names)} columns {listing(names)}"
+        )
+    return list(names)
+
+
+def rapidity_phi(values: Floats, names: Sequence[str]) -> tuple[Floats, Floats | None]:
+    """Return (rapidity, φ) points and their pT, from two, three or four columns."""
+    if values.shape[1] == 4:
+        # Particles with no pT weigh nothing and have no rapidity: put them at the origin.
+        resting = (values[:, 1] == 0) & (values[:, 2] == 0)
+        pt, y, phi = pt_y_phi(*np.where(resting[:, None], [1.0, 0, 0, 0], values).T)
+        return np.column_stack([y, phi]), pt
+    largest = np.abs(values[:, -1]).max(initial=0)
+    if largest > 4 * np.pi:
+        raise ValueError(
+            f"column {names[-1]!r} reaches {largest:.4g}, so it is not φ in radians; give "
+            "--columns as rapidity and phi, as pT, rapidity and phi, or as E, px, py and pz"
+        )
+    return np.ascontiguousarray(values[:, -2:]), values[:, 0] if values.shape[1] == 3 else None

@@ -1,0 +1,1 @@
+"""Whole jobs, from files to a report: what the commands scan, compare and topics run."""
