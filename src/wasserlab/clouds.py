@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias, overload
 
 import numpy as np
@@ -101,11 +101,15 @@ class Clouds:
         weights: ArrayLike | None = None,
         names: Iterable[object] | None = None,
         columns: Iterable[object] | None = None,
+        copy: bool = True,
     ) -> Clouds:
-        """Make clouds from one (N, d) array that holds them end to end, and their sizes."""
+        """Make clouds from one (N, d) array that holds them end to end, and their sizes.
+
+        With ``copy=False``, float64 arrays are taken over and made read-only, to save memory.
+        """
         clouds = cls.__new__(cls)
-        masses = None if weights is None else np.array(weights, dtype=np.float64)
-        clouds._store(np.array(points, dtype=np.float64, order="C"), masses, sizes, names, columns)
+        own = partial(np.array, dtype=np.float64, order="C", copy=copy or None)
+        clouds._store(own(points), None if weights is None else own(weights), sizes, names, columns)
         return clouds
 
     def _store(
@@ -166,7 +170,8 @@ class Clouds:
     @cached_property
     def means(self) -> Floats:
         """The weighted mean of each cloud, of shape (len(self), d)."""
-        return _frozen(self.sum(self.all_points * self.all_weights[:, None]))
+        columns = [self.sum(column * self.all_weights) for column in self.all_points.T]
+        return _frozen(np.column_stack(columns))
 
     @cached_property
     def is_uniform(self) -> bool:

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from .._checks import Floats, Ints
 from ..clouds import Clouds
 
-TILE_CLOUDS = 224  # A square of this many products stays in a 512 kB cache.
+TILE_CLOUDS = 256  # A square of this many products stays in a 512 kB cache.
 TILE_POINTS = 2**20
 
 
@@ -32,6 +32,7 @@ class Steps(NamedTuple):
     drop: Floats
     owner: NDArray[np.uint32]
     first: Floats  # Each cloud's lowest projection.
+    squares: Floats  # Each cloud's ∫X².
 
 
 def runs(sizes: Ints, most_clouds: int, most_points: int) -> list[slice]:
@@ -47,41 +48,54 @@ def runs(sizes: Ints, most_clouds: int, most_points: int) -> list[slice]:
     return cuts
 
 
-def padded(clouds: Clouds, members: Ints) -> tuple[Floats, Floats]:
-    """Return centred points (m, n, d) and weights (m, n); the padding has weight zero."""
-    sizes = clouds.sizes[members, None]
-    column = np.arange(sizes.max())
-    rows = clouds.offsets[members, None] + np.minimum(column, sizes - 1)
-    points = clouds.all_points[rows]
-    points -= clouds.means[members, None]
-    return points, clouds.all_weights[rows] * (column < sizes)
+def projections(clouds: Clouds, members: Ints, direction: Floats) -> Floats:
+    """Return the centred projections of some clouds, one a row, padded with infinity."""
+    values = np.full((len(members), clouds.sizes[members].max()), np.inf)
+    _project(clouds.all_points, clouds.offsets, clouds.means, members, direction, values)
+    return values
 
 
-def steps_along(points: Floats, weights: Floats, direction: Floats) -> Steps:
-    """Project a padded tile and merge the steps of its quantile functions."""
-    values = (points.reshape(-1, len(direction)) @ direction).reshape(weights.shape)
-    at, drop, owner, first = _staircases(values, weights, values.argsort(axis=1))
+def steps_along(clouds: Clouds, members: Ints, direction: Floats) -> Steps:
+    """Project a tile of clouds and merge the steps of their quantile functions."""
+    values = projections(clouds, members, direction)
+    at, drop, owner, first, squares = _staircases(
+        values, values.argsort(axis=1), clouds.all_weights, clouds.offsets, members
+    )
     order = at.argsort()
-    return Steps(at.take(order), drop.take(order), owner.take(order), first)
+    return Steps(at.take(order), drop.take(order), owner.take(order), first, squares)
+
+
+@numba.njit(nogil=True, cache=True)
+def _project(
+    points: Floats, offsets: Ints, means: Floats, members: Ints, direction: Floats, values: Floats
+) -> None:
+    for row, cloud in enumerate(members):
+        for i in range(offsets[cloud + 1] - offsets[cloud]):
+            value = 0.0
+            for j in range(len(direction)):
+                value += (points[offsets[cloud] + i, j] - means[cloud, j]) * direction[j]
+            values[row, i] = value
 
 
 @numba.njit(nogil=True, cache=True)
 def _staircases(
-    values: Floats, weights: Floats, order: Ints
-) -> tuple[Floats, Floats, NDArray[np.uint32], Floats]:
-    at, drop = np.empty(values.size), np.empty(values.size)
-    owner, first = np.empty(values.size, np.uint32), np.empty(len(values))
+    values: Floats, order: Ints, weights: Floats, offsets: Ints, members: Ints
+) -> tuple[Floats, Floats, NDArray[np.uint32], Floats, Floats]:
+    at, drop, owner = np.empty(values.size), np.empty(values.size), np.empty(values.size, np.uint32)
+    first, squares = np.empty(len(values)), np.empty(len(values))
     steps = 0
-    for cloud in range(len(values)):
-        previous = first[cloud] = values[cloud, order[cloud, 0]]
-        below = 0.0
-        for point in order[cloud]:
-            value = values[cloud, point]
-            at[steps], drop[steps], owner[steps] = below, previous - value, cloud
-            steps += value != previous  # Ties and padding make no step.
-            below += weights[cloud, point]
+    for row, cloud in enumerate(members):
+        previous = first[row] = values[row, order[row, 0]]
+        below = square = 0.0
+        for point in order[row, : offsets[cloud + 1] - offsets[cloud]]:
+            value, weight = values[row, point], weights[offsets[cloud] + point]
+            at[steps], drop[steps], owner[steps] = below, previous - value, row
+            steps += value != previous  # A tie makes no step.
+            below += weight
+            square += weight * value**2
             previous = value
-    return at[:steps], drop[:steps], owner[:steps], first
+        squares[row] = square
+    return at[:steps], drop[:steps], owner[:steps], first, squares
 
 
 @numba.njit(nogil=True, cache=True, fastmath={"contract", "reassoc"})

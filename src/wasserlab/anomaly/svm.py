@@ -1,0 +1,226 @@
+"""Anomalies as items outside a smooth boundary around the bulk."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numba
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.svm import OneClassSVM
+from sklearn.utils.validation import check_is_fitted
+
+from .._checks import Floats, Ints, Seed, positive
+from ..clouds import Clouds
+from ..kernels.gaussian import SAMPLE_FOR_GAMMA, median_gamma
+from ..kernels.nystrom import Nystroem, check_gram, fitted_width
+from ..transport.directions import make_directions
+from ..transport.sliced import sliced_distances
+from .base import Detector
+from .search import as_distances, as_sample
+
+EXACT_UP_TO = 5000
+LANDMARKS_AT_SCALE = 256
+MAX_SWEEPS = 5000
+_TOLERANCE = 1e-6
+
+
+class OneClassMeasureSVM(Detector):
+    """A one-class support vector machine on the kernel k = exp(−γ SW₂²).
+
+    It minimises ½ αᵀKα subject to 0 ≤ α_i ≤ 1/(νn) and Σα_i = 1. The score of a cloud μ is
+    ρ − Σ_i α_i k(μ, μ_i), which is above zero for at most a share ν of the fitted sample.
+
+    Parameters
+    ----------
+    nu : float, optional
+        ν. By default 0.1, or 1/n for fewer than ten items.
+    gamma : float, optional
+        By default 1/(2·median distance²).
+    landmarks : int, optional
+        Work on this many Nyström features. By default the kernel is exact up to 5,000 items, and
+        256 landmarks are used above that.
+    metric, slices
+        As in :class:`KnnLPE`.
+    indefinite : {"raise", "clip"}
+        What to do when precomputed distances, such as exact W₂, give a negative eigenvalue.
+
+    Attributes
+    ----------
+    anomaly_scores_, alpha_ : one value for each fitted item.
+    nu_, gamma_, landmarks_, approximate_ : the settings that were used.
+    converged_ : whether the solver met its tolerance.
+
+    Notes
+    -----
+    ``p_values`` stands in for leave-one-out scores by removing each fitted item's own term, which
+    errs on the conservative side.
+
+    References
+    ----------
+    Schölkopf et al., "Estimating the Support of a High-Dimensional Distribution", 2001. Muandet and
+    Schölkopf, "One-Class Support Measure Machines for Group Anomaly Detection", 2013.
+    """
+
+    def __init__(
+        self,
+        *,
+        nu: float | None = None,
+        gamma: float | None = None,
+        landmarks: int | None = None,
+        metric: str = "sliced",
+        slices: int | None = None,
+        indefinite: str = "raise",
+        random_state: Seed = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.nu = nu
+        self.gamma = gamma
+        self.landmarks = landmarks
+        self.metric = metric
+        self.slices = slices
+        self.indefinite = indefinite
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, clouds: Any, y: None = None) -> Self:
+        """Find the boundary. ``y`` is ignored."""
+        sample = as_sample(clouds, self.metric)
+        self._n = n = len(sample)
+        self.nu_ = max(0.1, 1 / n) if self.nu is None else _check_nu(self.nu, n)
+        self.landmarks_ = self.landmarks
+        if self.landmarks is None and n > EXACT_UP_TO:
+            self.landmarks_ = LANDMARKS_AT_SCALE
+        self.approximate_ = self.landmarks_ is not None
+        rng = np.random.default_rng(self.random_state)
+        fit = self._fit_features if self.approximate_ else self._fit_exact
+        self.alpha_, closeness, own = fit(sample, rng)
+        # At the optimum, items with α below the cap lie on or inside the boundary.
+        self._rho = closeness[self.alpha_ < (1 - 1e-9) / (self.nu_ * n)].min(
+            initial=closeness.max()
+        )
+        self.anomaly_scores_ = self._rho - closeness
+        self._left_out_scores = self.anomaly_scores_ + self.alpha_ * own
+        return self
+
+    def anomaly_score(self, new: Any) -> Floats:
+        """Return ρ − Σ_i α_i k(new, μ_i), which is positive outside the boundary."""
+        check_is_fitted(self)
+        if self.metric == "precomputed":
+            new = as_distances(fitted_width(new, self._n, "one a fitted item"))
+        if self.approximate_:
+            data = self._kernel(new) if self.metric == "precomputed" else new
+            return self._rho - self._nystroem.transform(data) @ self._normal
+        support = self.alpha_ > 0
+        if self.metric == "precomputed":
+            distances = new[:, support]
+        else:
+            distances = self._distances(new, self._support)
+        return self._rho - self._kernel(distances) @ self.alpha_[support]
+
+    def _kernel(self, distances: Floats) -> Floats:
+        return np.exp(-self.gamma_ * distances**2)
+
+    def _set_gamma(self, distances: Floats, rng: np.random.Generator) -> None:
+        sample = rng.permutation(len(distances))[:SAMPLE_FOR_GAMMA]
+        gamma = (
+            median_gamma(distances[np.ix_(sample, sample)]) if self.gamma is None else self.gamma
+        )
+        self.gamma_ = positive(gamma, "gamma")
+
+    def _distances(self, data: Any, other: Any = None) -> Floats:
+        if self.metric == "sliced":
+            return sliced_distances(data, other, directions=self._directions, n_jobs=self.n_jobs)
+        other = data if other is None else other
+        return cdist(fitted_width(data, other.shape[1], "as in the fit"), other)
+
+    def _fit_exact(self, sample: Any, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+        if isinstance(sample, Clouds):
+            self._directions = make_directions(sample.dim, self.slices, random_state=rng)
+        distances = sample if self.metric == "precomputed" else self._distances(sample)
+        self._set_gamma(distances, rng)
+        gram = self._kernel(distances)
+        convex = check_gram(gram, indefinite=self.indefinite) if distances is sample else gram
+        tolerance = _TOLERANCE * self.nu_ * len(gram) * max(np.ptp(gram), 1e-6)
+        solver = OneClassSVM(kernel="precomputed", nu=self.nu_, tol=tolerance).fit(convex)
+        alpha = np.zeros(len(gram))
+        alpha[solver.support_] = solver.dual_coef_[0] / solver.dual_coef_.sum()
+        self.converged_ = solver.fit_status_ == 0
+        self._support = None if distances is sample else sample[alpha > 0]
+        return alpha, gram @ alpha, gram.diagonal()
+
+    def _fit_features(self, sample: Any, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+        precomputed = self.metric == "precomputed"
+        if precomputed:
+            self._set_gamma(sample, rng)
+        self._nystroem = Nystroem(
+            self.landmarks_,
+            kernel="precomputed" if precomputed else "gaussian",
+            gamma=self.gamma,
+            slices=self.slices,
+            indefinite=self.indefinite,
+            random_state=rng,
+            n_jobs=self.n_jobs,
+        )
+        features = self._nystroem.fit_transform(self._kernel(sample) if precomputed else sample)
+        if not precomputed:
+            self.gamma_ = self._nystroem.gamma_
+        alpha, self.converged_ = solve_on_features(features, self.nu_)
+        self._normal = alpha @ features
+        return alpha, features @ self._normal, np.einsum("ij,ij->i", features, features)
+
+
+def _check_nu(nu: float, n: int) -> float:
+    if not positive(nu, "nu") < 1:
+        raise ValueError(f"nu is a share of the sample and must be below 1, not {nu!r}")
+    if nu * n < 1 - 1e-9:
+        raise ValueError(
+            f"nu={nu:g} leaves less than one of the {n} items outside the boundary; "
+            f"use nu of at least {1 / n:.3g}, or leave it unset"
+        )
+    return float(nu)
+
+
+def solve_on_features(features: Floats, nu: float) -> tuple[Floats, bool]:
+    """Minimise ‖Φᵀα‖² under the SVM's constraints, in time linear in n; libsvm's is quadratic."""
+    n = len(features)
+    cap = 1 / (nu * n)
+    alpha = np.empty(n)
+    alpha[np.argsort(features @ features.mean(axis=0))] = np.clip(1 - cap * np.arange(n), 0, cap)
+    for _ in range(MAX_SWEEPS):
+        normal = alpha @ features
+        closeness = features @ normal
+        order = np.argsort(closeness)
+        takers, givers = order[alpha[order] < cap], order[alpha[order] > 0][::-1]
+        if (
+            closeness[givers[0]] - closeness[takers[0]]
+            <= 100 * _TOLERANCE * np.ptp(closeness) + 1e-15
+        ):
+            return alpha, True
+        takers = takers[closeness[takers] < closeness[givers[0]]]
+        givers = givers[closeness[givers] > closeness[takers[0]]]
+        _exchange(features, alpha, normal, takers, givers, cap)
+    return alpha, False
+
+
+@numba.njit(nogil=True, cache=True, fastmath={"contract", "reassoc"})
+def _exchange(
+    features: Floats, alpha: Floats, normal: Floats, takers: Ints, givers: Ints, cap: float
+) -> None:
+    """Move weight between pairs of items that break the optimality conditions, each pair exactly."""
+    pairs = min(len(takers), len(givers))
+    for shift in range(min(len(givers), 16)):
+        for pair in range(max(pairs, min(len(takers), 64))):
+            i, j = takers[pair], givers[(pair + shift) % len(givers)]
+            slope = curvature = 0.0
+            for m in range(len(normal)):
+                gap = features[i, m] - features[j, m]
+                slope += gap * normal[m]
+                curvature += gap * gap
+            if curvature > 0:
+                step = min(-slope / curvature, cap - alpha[i], alpha[j])
+                step = max(step, -alpha[i], alpha[j] - cap)
+                alpha[i] = cap if step == cap - alpha[i] else alpha[i] + step
+                alpha[j] = cap if step == alpha[j] - cap else alpha[j] - step
+                for m in range(len(normal)):
+                    normal[m] += step * (features[i, m] - features[j, m])

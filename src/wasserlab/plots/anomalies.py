@@ -1,0 +1,121 @@
+"""Figures of anomaly scores: the map, the ROC curve and the distributions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from .._checks import Floats
+from ..anomaly import Evaluation
+from .clouds import histograms
+from .style import BLACK, BLUE, ORANGE, VERMILION, curves, styled
+
+__all__ = ["call_map", "roc", "score_distributions", "score_map", "significance"]
+
+MAP_LOOK: dict[str, Any] = {
+    "xlabel": "t-SNE 1 (no unit)",
+    "ylabel": "t-SNE 2",
+    "xticks": 0,
+    "yticks": 0,
+    "legend_position": "right",
+}
+_CALLS = {
+    "rightly passed": ("#BBBBBB", "circle"),
+    "found": (VERMILION, "circle"),
+    "missed": (BLUE, "square"),
+    "false alarm": (ORANGE, "triangle"),
+}
+
+
+def score_map(
+    positions: Floats,
+    scores: Floats,
+    names: Sequence[str] | None = None,
+    title: str = "Map, coloured by score",
+    **options: Any,
+) -> hv.Points:
+    """Colour a map by the percentile of each score. With ``names``, hovering shows them as text."""
+    columns = {"x": positions[:, 0], "y": positions[:, 1], "score": scores}
+    columns["percentile"] = 100 * rankdata(scores) / len(scores)
+    look: dict[str, Any] = {"color": "percentile", "cmap": "viridis_r", "clim": (0, 100)}
+    look |= {"colorbar": True, "clabel": "score percentile", "colorbar_opts": {"width": 12}}
+    if names is not None:
+        columns["item"] = np.array(names, dtype=object)
+        look |= {"tools": ["hover"], "hover_tooltips": [("name", "@item"), ("score", "@score")]}
+    points = hv.Points(columns, ["x", "y"], list(columns)[2:])
+    return styled(points, title, size=_dot_size(len(scores)), **MAP_LOOK | look | options)
+
+
+def call_map(
+    positions: Floats,
+    flagged: NDArray[np.bool_],
+    labels: NDArray[np.bool_],
+    title: str = "Map, coloured by right and wrong calls",
+    **options: Any,
+) -> hv.Overlay:
+    """Mark on a map which items were found, missed or wrongly flagged."""
+    masks = ~flagged & ~labels, flagged & labels, ~flagged & labels, flagged & ~labels
+    size = _dot_size(len(labels))
+    layers = [
+        hv.Points(positions[mask], label=name).opts(
+            color=color, marker=marker, size=size + 2 * (marker == "triangle"), framewise=True
+        )
+        for (name, (color, marker)), mask in zip(_CALLS.items(), masks, strict=True)
+    ]
+    return styled(hv.Overlay(layers), title, **MAP_LOOK | options)
+
+
+def ring(position: Floats) -> hv.Points:
+    """Return a layer that circles one point of a map."""
+    mark = hv.Points(position[None], group="Ring")
+    return mark.opts(size=18, fill_alpha=0, line_color=BLACK, line_width=2.5, show_legend=False)
+
+
+def roc(
+    results: Mapping[str, Evaluation],
+    title: str = "ROC curve",
+    *,
+    dashed: Sequence[str] = (),
+    **options: Any,
+) -> hv.Overlay:
+    """Draw the share of signal kept against the share of background kept, as the cut moves."""
+    series = {name: (r.background_efficiency, r.signal_efficiency) for name, r in results.items()}
+    look = {"xlim": (-0.01, 1), "ylim": (0, 1.03), "legend_position": "bottom_right"}
+    return curves(series, "background kept", "signal kept", title, dashed=dashed, **look | options)
+
+
+def significance(
+    results: Mapping[str, Evaluation],
+    title: str = "Significance improvement",
+    *,
+    dashed: Sequence[str] = (),
+    **options: Any,
+) -> hv.Overlay:
+    """Draw the factor by which a cut multiplies S/√B against the share of signal that it keeps."""
+    series = {n: (r.signal_efficiency, r.significance_improvement) for n, r in results.items()}
+    look = {"xlim": (0, 1), "ylim": (0, None), "legend_position": "top_left"}
+    return curves(series, "signal kept", "gain in S/√B", title, dashed=dashed, **look | options)
+
+
+def score_distributions(
+    scores: Floats,
+    labels: NDArray[np.bool_] | None = None,
+    classes: tuple[str, str] = ("background", "signal"),
+    title: str = "Scores",
+    **options: Any,
+) -> hv.Overlay:
+    """Draw the scores' histogram, split by label where there are labels."""
+    edges = np.histogram_bin_edges(scores, int(np.clip(np.sqrt(len(scores)), 8, 40)))
+    samples = {"all": scores}
+    if labels is not None:
+        samples = {classes[0]: scores[~labels], classes[1]: scores[labels]}
+    return histograms(samples, edges, "anomaly score", title, **options)
+
+
+def _dot_size(n: int) -> int:
+    return 10 if n < 100 else 7 if n < 600 else 5 if n < 3000 else 3

@@ -1,0 +1,68 @@
+"""Pictures of single clouds: jets and patients."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..clouds import Cloud
+from .style import BLUE, PALETTE, steps, styled
+
+__all__ = ["cell_density", "cells", "histograms", "jet"]
+
+
+def jet(cloud: Cloud, title: str = "", color: str = BLUE, **options: Any) -> hv.Points:
+    """Draw an aligned jet, each particle a disc whose area is its share of the pT."""
+    discs = hv.Points((*cloud.points.T, 2 + 42 * np.sqrt(cloud.weights)), vdims="size")
+    look = {
+        "xlabel": "along the principal axis (ΔR)",
+        "ylabel": "across it (ΔR)",
+        "xlim": (-0.9, 0.9),
+        "ylim": (-0.9, 0.9),
+    }
+    return styled(discs, title, size="size", color=color, alpha=0.55, **look | options)
+
+
+def cells(
+    cloud: Cloud,
+    channels: Sequence[str],
+    shown: tuple[int, int],
+    title: str = "",
+    color: str = BLUE,
+    **options: Any,
+) -> hv.Points:
+    """Draw a patient's cells in the two ``shown`` channels."""
+    dots = hv.Points(cloud.points[:, shown])
+    return styled(dots, title, size=3, color=color, alpha=0.5, **_axes(channels, shown) | options)
+
+
+def cell_density(
+    cloud: Cloud, channels: Sequence[str], shown: tuple[int, int], title: str = "", **options: Any
+) -> hv.Image:
+    """Draw a two-dimensional histogram of a patient's cells."""
+    edges = np.linspace(-4, 4, 41)
+    counts = np.histogram2d(*cloud.points[:, shown].T, bins=(edges, edges))[0]
+    image = hv.Image(counts.T[::-1], bounds=(-4, -4, 4, 4))
+    look = {"cmap": "Blues", "colorbar": True, "clabel": "cells per bin"}
+    return styled(image, title, **look | _axes(channels, shown) | options)
+
+
+def histograms(
+    samples: Mapping[str, ArrayLike], edges: ArrayLike, xlabel: str, title: str = "", **options: Any
+) -> hv.Overlay:
+    """Overlay samples' distributions, each as its own share per bin."""
+    layers = []
+    for (name, values), color in zip(samples.items(), PALETTE, strict=False):
+        counts = np.histogram(np.asarray(values), np.asarray(edges))[0]
+        layers.append(steps(edges, counts / max(np.size(values), 1), name, color))
+    look = {"xlabel": xlabel, "ylabel": "share per bin", "legend_position": "top_right"}
+    return styled(hv.Overlay(layers), title, **look | options)
+
+
+def _axes(channels: Sequence[str], shown: tuple[int, int]) -> dict[str, Any]:
+    x, y = (f"{channels[j]} (standardised)" for j in shown)
+    return {"xlabel": x, "ylabel": y, "xlim": (-4, 4), "ylim": (-4, 4)}

@@ -1,0 +1,105 @@
+"""One look for every figure: colour-blind-safe colours, and type that a lecture hall can read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import holoviews as hv
+import holoviews.plotting.bokeh
+import numpy as np
+from numpy.typing import ArrayLike
+
+hv.Store.set_current_backend("bokeh")
+
+# Okabe and Ito's palette. Background and reference are blue, signal and data are vermilion, and
+# the truth is black.
+BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+ORANGE, SKY, BLACK, GREY = "#E69F00", "#56B4E9", "#222222", "#999999"
+PALETTE = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, GREY, BLACK)
+
+HEIGHT = 340
+_FONTS = {"title": "11pt", "labels": "11pt", "ticks": "10pt", "legend": "10pt", "clabel": "10pt"}
+
+
+def styled(figure: Any, title: str = "", **options: Any) -> Any:
+    """Give a finished element or overlay its title and the shared look; ``options`` override."""
+    look: dict[str, Any] = {
+        # HoloViews reads a title as a format string.
+        "title": title.replace("{", "{{").replace("}", "}}"),
+        "responsive": True,
+        "height": HEIGHT,
+        "fontsize": _FONTS,
+        "toolbar": None,
+        "active_tools": [],
+        "shared_axes": False,
+        "framewise": True,
+    }
+    if "width" in options or "frame_width" in options:
+        look["responsive"] = False
+    if isinstance(figure, hv.Overlay | hv.NdOverlay):
+        look["legend_opts"] = {
+            "background_fill_alpha": 0.7,
+            "padding": 4,
+            "spacing": 0,
+            "margin": 4,
+        }
+    return figure.opts(**look | options)
+
+
+def line(
+    x: ArrayLike, y: ArrayLike, label: str = "", color: str = BLUE, **options: Any
+) -> hv.Curve:
+    """Return one layer of a line figure; name the axes with ``xlabel`` and ``ylabel`` in `styled`."""
+    curve = hv.Curve((np.asarray(x), np.asarray(y)), label=label)
+    return curve.opts(**{"color": color, "line_width": 2.5, "framewise": True} | options)
+
+
+def steps(
+    edges: ArrayLike, heights: ArrayLike, label: str = "", color: str = BLUE, **options: Any
+) -> hv.Curve:
+    """Return a histogram's outline as one layer, which unlike bars suits a logarithmic axis."""
+    return line(np.repeat(edges, 2)[1:-1], np.repeat(heights, 2), label, color, **options)
+
+
+def curves(
+    series: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    xlabel: str,
+    ylabel: str,
+    title: str = "",
+    *,
+    dashed: Sequence[str] = (),
+    markers: bool = False,
+    **options: Any,
+) -> hv.Overlay:
+    """Draw named (x, y) lines. Those in ``dashed`` are references, such as a theory or a baseline.
+
+    Other keywords, such as ``logx``, ``ylim`` or ``legend_position``, go to HoloViews.
+    """
+    layers = []
+    solid = [name for name in series if name not in dashed]
+    for name, (x, y) in series.items():
+        if name in dashed:
+            dash = ("dashed", "dotted", "dotdash")[list(dashed).index(name) % 3]
+            layers.append(line(x, y, name, BLACK, line_dash=dash, line_width=1.8))
+            continue
+        color = PALETTE[solid.index(name) % len(PALETTE)]
+        layers.append(line(x, y, name, color))
+        if markers:
+            dots = hv.Scatter((np.asarray(x), np.asarray(y)), label=name)
+            layers.append(dots.opts(color=color, size=7, framewise=True))
+    return styled(hv.Overlay(layers), title, **{"xlabel": xlabel, "ylabel": ylabel} | options)
+
+
+def row(*figures: Any, columns: int | None = None) -> hv.Layout:
+    """Set figures side by side, each with axes of its own, wrapping after ``columns``."""
+    layout = hv.Layout(list(figures)).cols(columns or len(figures))
+    return layout.opts(shared_axes=False, toolbar=None, sizing_mode="stretch_width")
+
+
+def use_notebook() -> None:
+    """Let a Jupyter notebook show figures and explorers, with nothing fetched from the network."""
+    import panel as pn
+
+    pn.extension(inline=True)
+    hv.extension("bokeh", logo=False, inline=True)

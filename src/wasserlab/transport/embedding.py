@@ -1,0 +1,149 @@
+"""Fixed-length vectors for clouds, whose Euclidean distances approximate SW₂."""
+
+from __future__ import annotations
+
+from typing import Self
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.validation import check_is_fitted
+
+from .._checks import Floats, Ints, Seed, affordable, count, integer_seed
+from ..clouds import Clouds, as_clouds, check_same_dimension
+from ..parallel import parallel_map
+from .directions import make_directions
+from .sweep import TILE_POINTS, projections, runs
+
+_CLOUDS_FOR_AXES = 3000
+
+
+class QuantileEmbedding(TransformerMixin, BaseEstimator):
+    """Describe each cloud by the averages of its quantile functions over fixed bins.
+
+    The map is an orthogonal projection of the quantile functions, so the distance between two
+    vectors is at most SW₂ on the same directions, and the mean of several vectors describes their
+    sliced barycentre. Bins are cosine-spaced: narrow in the tails, where jets differ most.
+
+    Parameters
+    ----------
+    slices, directions
+        As in :func:`sliced_distances`.
+    bins : int
+        Quantile bins a direction. Vectors have length ``slices * bins``.
+    components : int, optional
+        Keep only this many principal components (or as many as there are clouds).
+    """
+
+    def __init__(
+        self,
+        *,
+        slices: int | None = None,
+        bins: int = 64,
+        components: int | None = None,
+        directions: str | ArrayLike = "auto",
+        random_state: Seed = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.slices = slices
+        self.bins = bins
+        self.components = components
+        self.directions = directions
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, clouds: Clouds, y: None = None) -> Self:
+        """Choose the directions and, if asked for, the principal axes."""
+        clouds = as_clouds(clouds)
+        rng = np.random.default_rng(self.random_state)
+        self.directions_ = make_directions(
+            clouds.dim, self.slices, self.directions, random_state=rng
+        )
+        bins = count(self.bins, "bins", most=10_000)
+        self.edges_ = (1 - np.cos(np.linspace(0, np.pi, bins + 1))) / 2
+        self.axes_: tuple[Floats, Floats] | None = None
+        if self.components is not None:
+            components = count(self.components, "components")
+            sample = np.sort(rng.permutation(len(clouds))[:_CLOUDS_FOR_AXES])
+            vectors = self._embed(clouds, sample)[0]
+            centre = vectors.mean(axis=0)
+            vectors -= centre
+            rank, seed = min(components, *vectors.shape), integer_seed(rng)
+            self.axes_ = centre, randomized_svd(vectors, rank, n_iter=2, random_state=seed)[2].T
+        return self
+
+    def transform(self, clouds: Clouds) -> Floats:
+        """Return one vector a cloud."""
+        return self.transform_with_residuals(clouds)[0]
+
+    def transform_with_residuals(self, clouds: Clouds) -> tuple[Floats, Floats]:
+        """Return the vectors, and the squared length of what each leaves out.
+
+        The exact SW₂² from cloud i to any point z of the embedding is ‖vector_i − z‖² + residual_i.
+        """
+        check_is_fitted(self)
+        clouds = as_clouds(clouds)
+        check_same_dimension(clouds.dim, self.directions_.shape[1])
+        return self._embed(clouds, np.arange(len(clouds)))
+
+    def _embed(self, clouds: Clouds, members: Ints) -> tuple[Floats, Floats]:
+        full = len(self.directions_) * (len(self.edges_) - 1)
+        length = full if self.axes_ is None else self.axes_[1].shape[1]
+        affordable(len(members) * length, "the embedding", "use fewer bins, or set components")
+        order = np.argsort(clouds.sizes[members], kind="stable")
+        tiles = [order[run] for run in runs(clouds.sizes[members[order]], 1024, TILE_POINTS)]
+        tasks = [(clouds, members[t], self.directions_, self.edges_, self.axes_) for t in tiles]
+        vectors, residuals = np.empty((len(members), length)), np.empty(len(members))
+        results = parallel_map(_embed_tile, tasks, n_jobs=self.n_jobs)
+        for result, tile in zip(results, tiles, strict=True):
+            vectors[tile], residuals[tile] = result
+        return vectors, residuals
+
+
+def _embed_tile(
+    clouds: Clouds,
+    members: Ints,
+    directions: Floats,
+    edges: Floats,
+    axes: tuple[Floats, Floats] | None,
+) -> tuple[Floats, Floats]:
+    widths = np.diff(edges)
+    means = np.empty((len(members), len(directions), len(widths)))
+    residuals = np.zeros(len(members))
+    for t, direction in enumerate(directions):
+        values = projections(clouds, members, direction)
+        integrals, squares = _integrate(
+            values, values.argsort(axis=1), clouds.all_weights, clouds.offsets, members, edges
+        )
+        residuals += (squares - (integrals**2) @ (1 / widths)) / len(directions)
+        means[:, t] = integrals / widths + (clouds.means[members] @ direction)[:, None]
+    vectors = (means * np.sqrt(widths / len(directions))).reshape(len(members), -1)
+    if axes is not None:
+        centred = vectors - axes[0]
+        vectors = centred @ axes[1]
+        residuals += (centred**2).sum(axis=1) - (vectors**2).sum(axis=1)
+    return vectors, np.maximum(residuals, 0)
+
+
+@numba.njit(nogil=True, cache=True)
+def _integrate(
+    values: Floats, order: Ints, weights: Floats, offsets: Ints, members: Ints, edges: Floats
+) -> tuple[Floats, Floats]:
+    """Integrate each quantile function over every bin, and its square over [0, 1]."""
+    bins = len(edges) - 1
+    integrals, squares = np.zeros((len(members), bins)), np.zeros(len(members))
+    for row, cloud in enumerate(members):
+        at, current = 0.0, 0
+        for point in order[row, : offsets[cloud + 1] - offsets[cloud]]:
+            value, weight = values[row, point], weights[offsets[cloud] + point]
+            squares[row] += weight * value**2
+            end = at + weight
+            while current < bins - 1 and edges[current + 1] < end:
+                integrals[row, current] += value * (edges[current + 1] - at)
+                current += 1
+                at = edges[current]
+            integrals[row, current] += value * (end - at)
+            at = end
+    return integrals, squares

@@ -1,0 +1,183 @@
+"""Sliced Wasserstein distances between many clouds.
+
+Each cloud is projected and sorted once a direction, not once a pair. With quantile functions X and
+Y, W₂² = ∫X² + ∫Y² − 2∫XY. That subtraction would cancel badly far from the origin, so every cloud
+is centred on its own mean, and the distance between the means is added back exactly.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+
+from .._checks import Floats, Ints, Seed, affordable
+from ..clouds import Clouds, as_clouds, check_same_dimension
+from ..parallel import Progress, blocks, parallel_map
+from .directions import make_directions
+from .sweep import TILE_CLOUDS, TILE_POINTS, add_products, runs, steps_along
+
+# A task compares two blocks of clouds along some directions. These limits bound its memory.
+BLOCK_CLOUDS = 2048
+BLOCK_POINTS = 2**22
+UNIFORM_BLOCK_POINTS = 2**24
+FEATURES_AT_ONCE = 2**20
+_TASKS = 4  # Few blocks are split by direction as well, to give about this many tasks.
+
+
+def sliced_distances(
+    clouds: Clouds,
+    other: Clouds | None = None,
+    *,
+    slices: int | None = None,
+    directions: str | ArrayLike = "auto",
+    random_state: Seed = None,
+    n_jobs: int | None = -1,
+    progress: Progress = False,
+) -> Floats:
+    """Return the matrix of SW₂, not squared, between ``clouds`` and ``other`` or among ``clouds``.
+
+    SW₂²(μ, ν) is the mean, over T directions θ, of W₂² between the projections of μ and ν on θ.
+    Every pair uses the same directions, so the result is a metric, and exp(−γ SW₂²) is positive
+    semidefinite. It is exact for those directions, whatever the sizes and weights.
+
+    Parameters
+    ----------
+    slices : int, optional
+        T. By default 16 in two dimensions, and about 64 in more.
+    directions : "auto", "iid" or (T, d) array of unit vectors
+        "auto" spreads the directions evenly, which needs far fewer than "iid". The other schemes
+        of :func:`make_directions` work too.
+
+    Examples
+    --------
+    A shift by v in the plane gives ‖v‖/√2:
+
+    >>> cloud = np.array([[0.0, 0.0], [1.0, 2.0]])
+    >>> sliced_distances(Clouds([cloud, cloud + [3, 3]])).round(9)
+    array([[0., 3.],
+           [3., 0.]])
+
+    References
+    ----------
+    Bonneel, Rabin, Peyré and Pfister, "Sliced and Radon Wasserstein Barycenters of Measures", 2015.
+    """
+    clouds = as_clouds(clouds)
+    other = None if other is None else as_clouds(other)
+    shape = len(clouds), len(clouds if other is None else other)
+    affordable(
+        shape[0] * shape[1],
+        f"a {shape[0]:,} × {shape[1]:,} distance matrix",
+        "use sliced_neighbours or KnnLPE, which keep only the nearest neighbours",
+    )
+    vectors = make_directions(clouds.dim, slices, directions, random_state=random_state)
+    distances = np.empty(shape)
+    for rows, columns, block in squared_blocks(clouds, other, vectors, n_jobs, progress):
+        np.sqrt(block, out=block)
+        distances[np.ix_(rows, columns)] = block
+        if other is None and rows is not columns:
+            distances[np.ix_(columns, rows)] = block.T
+    return distances
+
+
+def squared_blocks(
+    clouds: Clouds, other: Clouds | None, directions: Floats, n_jobs: int | None, progress: Progress
+) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Yield (rows, columns, SW₂²) for blocks that cover the matrix.
+
+    With no ``other``, only one of each two mirrored blocks comes, and ``rows is columns`` marks a
+    block on the diagonal.
+    """
+    right = clouds if other is None else other
+    check_same_dimension(clouds.dim, right.dim)
+    uniform = clouds.is_uniform and right.is_uniform and clouds.sizes[0] == right.sizes[0]
+    compare = _uniform_block if uniform else _swept_block
+    lefts = _blocks_by_size(clouds, uniform)
+    rights = lefts if other is None else _blocks_by_size(other, uniform)
+    pairs = [(a, b) for i, a in enumerate(lefts) for b in rights[i if other is None else 0 :]]
+    small = directions.shape[0] * (len(clouds.all_points) + len(right.all_points)) < 200_000
+    splits = 1 if small else min(len(directions), -(-_TASKS // len(pairs)))
+    tasks = [
+        (clouds, a, None if a is b else right, b, part)
+        for a, b in pairs
+        for part in np.array_split(np.ascontiguousarray(directions), splits)
+    ]
+    results = parallel_map(compare, tasks, n_jobs=n_jobs, label="Distances", progress=progress)
+    # The mean of (θ·v)² over the directions is ‖Rv‖², where R is their triangular factor.
+    factor = np.linalg.qr(directions / np.sqrt(len(directions)), mode="r").T
+    origin = right.means.mean(axis=0)
+    for a, b in pairs:
+        block = next(results)
+        for more in islice(results, splits - 1):
+            block += more
+        block /= len(directions)
+        np.maximum(block, 0, out=block)
+        if a is b:
+            block = np.triu(block, 1)
+            block += block.T
+        means = (clouds.means[a] - origin) @ factor, (right.means[b] - origin) @ factor
+        block += cdist(*means, "sqeuclidean")
+        yield a, b, block
+    next(results, None)  # Lets the progress report finish.
+
+
+def _blocks_by_size(clouds: Clouds, uniform: bool) -> list[Ints]:
+    """Order by size: tiles then need little padding, and the smaller cloud of a pair is swept."""
+    order = np.argsort(clouds.sizes, kind="stable")
+    limit = UNIFORM_BLOCK_POINTS if uniform else BLOCK_POINTS
+    return [order[run] for run in runs(clouds.sizes[order], BLOCK_CLOUDS, limit)]
+
+
+def _swept_block(
+    left: Clouds, a: Ints, right: Clouds | None, b: Ints, directions: Floats
+) -> Floats:
+    """Sum the centred W₂² over directions; with no ``right``, only the upper triangle is valid."""
+    rows = runs(left.sizes[a], TILE_CLOUDS, TILE_POINTS)
+    columns = rows if right is None else runs(right.sizes[b], TILE_CLOUDS, TILE_POINTS)
+    products = {
+        (i, j): np.zeros((row.stop - row.start, column.stop - column.start))
+        for i, row in enumerate(rows)
+        for j, column in enumerate(columns)
+        if right is not None or i <= j
+    }
+    left_squares, right_squares = np.zeros(len(a)), np.zeros(len(b))
+    for direction in directions:
+        ys = [steps_along(left, a[row], direction) for row in rows]
+        xs = ys if right is None else [steps_along(right, b[c], direction) for c in columns]
+        for (i, j), tile in products.items():
+            add_products(ys[i], xs[j], tile)
+        left_squares += np.concatenate([y.squares for y in ys])
+        right_squares += np.concatenate([x.squares for x in xs])
+    block = np.add.outer(left_squares, right_squares)
+    for (i, j), tile in products.items():
+        block[rows[i], columns[j]] -= 2 * tile
+    return block
+
+
+def _uniform_block(
+    left: Clouds, a: Ints, right: Clouds | None, b: Ints, directions: Floats
+) -> Floats:
+    """Sum the centred W₂² over directions. Sorted projections are vectors, so it is one product."""
+    size = int(left.sizes[0])
+    block = np.zeros((len(a), len(b)))
+    for part in blocks(len(directions), max(1, FEATURES_AT_ONCE // (size * max(len(a), len(b))))):
+        y = _sorted_projections(left, a, directions[part])
+        x = y if right is None else _sorted_projections(right, b, directions[part])
+        products = y @ x.T
+        products *= -2
+        products += np.einsum("ij,ij->i", y, y)[:, None]
+        products += np.einsum("ij,ij->i", x, x)
+        block += products
+    return block / size
+
+
+def _sorted_projections(clouds: Clouds, members: Ints, directions: Floats) -> Floats:
+    run = slice(members[0], members[-1] + 1)  # Clouds of one size keep their order.
+    points = clouds.all_points.reshape(len(clouds), -1, clouds.dim)[run]
+    values = directions @ points.transpose(0, 2, 1)
+    values -= (clouds.means[run] @ directions.T)[:, :, None]
+    values.sort(axis=2)
+    return values.reshape(len(members), -1)

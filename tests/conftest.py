@@ -1,0 +1,64 @@
+"""Fixtures for all tests: real data, a browser, and a running dashboard."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=25,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public data, which is not part of the repository."""
+    folder = os.environ.get("WASSERLAB_TEST_DATA")
+    if not folder:
+        pytest.skip("WASSERLAB_TEST_DATA is unset, so the public data are not at hand")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from live import chromium
+
+    if not shutil.which(os.environ.get("WASSERLAB_BROWSER", "chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on the PATH")
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def dashboard_url(browser):
+    """The address of a dashboard on loopback, which warms up each page on its first visit."""
+    from live import serving
+
+    with serving("--no-warm-up") as server:
+        yield server.url
+
+
+@pytest.fixture
+def visit(browser, dashboard_url):
+    """Open `?page=slug&query` as a new visitor, and fail on script errors or outside requests."""
+    from live import Visitor
+
+    visitors = []
+
+    def open_page(slug, query=""):
+        visitors.append(Visitor(browser, f"{dashboard_url}/?page={slug}&{query}"))
+        return visitors[-1]
+
+    yield open_page
+    faults = [fault for visitor in visitors for fault in visitor.faults]
+    for visitor in visitors:
+        visitor.close()
+    assert not faults
