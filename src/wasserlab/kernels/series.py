@@ -1,0 +1,161 @@
+"""Turn unbiased estimates of x into an unbiased estimate of exp(−γx), by a random Taylor series.
+
+With x_1…x_K independent and unbiased for x, and a centre c that is independent of them,
+
+    e^(−γc) Σ_{k≤K} (−γ)^k U_k / (k! P(K ≥ k))
+
+has mean exp(−γx), where U_k is a product of k distinct (x_i − c), or the mean of all such products.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from .._checks import Floats, Ints, choice, positive
+
+TRUNCATIONS = ("fixed-plus-tail", "geometric")
+PRODUCTS = ("symmetric", "shuffled", "plain")
+CENTRES = ("auto", "gaussian", "held-out", "pilot", "none", "same")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Series:
+    """The switches of the unbiased estimator. The defaults are the quietest.
+
+    Parameters
+    ----------
+    truncation : {"fixed-plus-tail", "geometric"}
+        K is all the slices asked for plus a geometric number more, or is geometric alone.
+    p : float, "heuristic" or None
+        The geometric part's chance of stopping at each step. "heuristic" is 1/(1 + 2γ SW₂²), with
+        SW₂² guessed from means and covariances. By default a tail costs one more slice on average,
+        and a geometric K costs as many as were asked for.
+    products : {"symmetric", "shuffled", "plain"}
+        U_k is the mean of all products of k values, a random one of them, or that of the first k.
+    centre : {"auto", "gaussian", "held-out", "pilot", "none", "same"}
+        "gaussian" is the SW₂² of Gaussians with the clouds' means and covariances. "held-out" lets
+        each set of slices in turn be the centre for the others, and averages. "auto" takes that if
+        the sets are structured and span the space, and "gaussian" otherwise. "pilot" spends four
+        more sets. "none" is 0. "same", the mean of the slices in the series, is **biased**.
+
+    The form printed first in Sarda, "On anomaly detection in particle accelerators", 2020, §5.1.1:
+
+    >>> Series(truncation="geometric", p="heuristic", products="plain", centre="none").unbiased
+    True
+    """
+
+    truncation: str = "fixed-plus-tail"
+    p: float | str | None = None
+    products: str = "symmetric"
+    centre: str = "auto"
+
+    def __post_init__(self) -> None:
+        choice(self.truncation, "truncation", TRUNCATIONS)
+        choice(self.products, "products", PRODUCTS)
+        choice(self.centre, "centre", CENTRES)
+        if isinstance(self.p, str):
+            choice(self.p, "p, if not a number,", ("heuristic",))
+        elif self.p is not None and positive(self.p, "p") >= 1:
+            raise ValueError(f"p must be below 1, so that every term can be reached, not {self.p}")
+        if self.centre == "held-out" and self.truncation == "geometric":
+            raise ValueError("a geometric K may leave no set to hold out; use centre='pilot'")
+
+    @property
+    def unbiased(self) -> bool:
+        """Whether the estimate's mean is exactly the kernel."""
+        return self.centre != "same"
+
+
+def sum_series(
+    x: Floats,
+    counts: Ints,
+    centres: Floats | None,
+    *,
+    gamma: float,
+    fixed: int,
+    p: float,
+    products: str = "symmetric",
+    rng: np.random.Generator | None = None,
+) -> Floats:
+    """Sum the series for each row of ``x``, of which the first K = ``counts[row]`` values count.
+
+    P(K ≥ k) is 1 up to ``fixed`` and falls by 1 − p a step after that. Without ``centres``, each of
+    the first ``fixed`` values in turn is the centre for the rest.
+    """
+    arguments = counts, gamma, fixed, 1 - p, PRODUCTS.index(products), np.random.default_rng(rng)
+    x = np.ascontiguousarray(x)
+    values = _held_out(x, *arguments) if centres is None else _centred(x, centres, *arguments)
+    if not np.isfinite(values).all():
+        raise ValueError(
+            f"the series overflowed, because γ·SW₂² is about {gamma * x.max():.0e}; lower gamma"
+        )
+    return values
+
+
+@numba.njit(nogil=True, cache=True)
+def _centred(
+    x: Floats,
+    centres: Floats,
+    counts: Ints,
+    gamma: float,
+    fixed: int,
+    q: float,
+    products: int,
+    rng: np.random.Generator,
+) -> Floats:
+    values, z, terms = np.empty(len(x)), np.empty(x.shape[1]), np.empty(x.shape[1] + 1)
+    for row in range(len(x)):
+        for i in range(counts[row]):
+            z[i] = -gamma * (x[row, i] - centres[row])
+        terms[0] = np.exp(-gamma * centres[row])
+        values[row] = _sum(z, counts[row], fixed, q, products, terms, rng)
+    return values
+
+
+@numba.njit(nogil=True, cache=True)
+def _held_out(
+    x: Floats,
+    counts: Ints,
+    gamma: float,
+    fixed: int,
+    q: float,
+    products: int,
+    rng: np.random.Generator,
+) -> Floats:
+    values, z, terms = np.zeros(len(x)), np.empty(x.shape[1]), np.empty(x.shape[1] + 1)
+    for row in range(len(x)):
+        for held in range(fixed):
+            centre = max(x[row, held], 0.0)  # A multilevel estimate can be far below zero.
+            for i in range(counts[row] - 1):
+                z[i] = -gamma * (x[row, i + (i >= held)] - centre)
+            terms[0] = np.exp(-gamma * centre)
+            values[row] += _sum(z, counts[row] - 1, fixed - 1, q, products, terms, rng)
+    return values / fixed
+
+
+@numba.njit(nogil=True, cache=True, inline="always")
+def _sum(
+    z: Floats, n: int, fixed: int, q: float, products: int, terms: Floats, rng: np.random.Generator
+) -> float:
+    """Fill terms[k] = terms[0] · U_k(z) / (k! P(K ≥ k)) for k ≤ n, and add them up."""
+    for m in range(1, n + 1):
+        if products == 0:
+            # The mean over subsets of m values, from those that leave the newest out or take it.
+            terms[m], share = 0.0, 1 / m
+            for k in range(m, 0, -1):
+                taken = z[m - 1] * terms[k - 1]
+                terms[k] = ((m - k) * terms[k] + (taken if k <= fixed else taken / q)) * share
+        else:
+            terms[m] = terms[0]
+            for k in range(m):
+                if products == 1:
+                    pick = k + int(rng.random() * (n - k))
+                    z[k], z[pick] = z[pick], z[k]
+                terms[m] *= z[k] / (k + 1) / (1.0 if k < fixed else q)
+    total = 0.0
+    for k in range(n + 1):
+        total += terms[k]
+    return total
