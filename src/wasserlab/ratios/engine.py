@@ -1,0 +1,155 @@
+"""The steps that a single two-sample test and a prepared reference share."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._checks import Floats, Ints, count, positive
+from ..kernels.landmarks import choose_landmarks, nearest_landmark
+from ..parallel import parallel_map
+from .features import subsample, typical_distance
+from .null import REACH, combine, fit_chi2, significance
+from .result import LogRatio, TwoSampleResult, WidthResult
+from .samples import Sample, Space
+from .statistic import Pool, Split
+
+LANDMARKS = 120
+WIDTHS = 4
+PENALTY = 0.5  # λn by default: before any data, f is about ±1/√0.5 at each point.
+SMALL_REFERENCE = 3
+
+
+class SmallReferenceWarning(UserWarning):
+    """The reference is so small that its own fluctuations cost the test much of its power."""
+
+
+def warn_if_small(reference_size: float, data_size: float) -> None:
+    if reference_size < SMALL_REFERENCE * data_size:
+        warnings.warn(
+            f"the reference is worth {reference_size:,.0f} events, under {SMALL_REFERENCE} times "
+            f"the {data_size:,.0f} that it is compared with. The p-value still holds, but t is "
+            "inflated and the test loses power; aim for a reference ten times the data",
+            SmallReferenceWarning,
+            stacklevel=3,
+        )
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of :func:`two_sample_test` that shape the model, checked."""
+
+    expected: float | None
+    toys: int
+    gamma: float | Sequence[float] | None
+    landmarks: int | None
+    landmark_method: str
+    ridge: float | None
+    newton_steps: int | None
+
+    def __post_init__(self) -> None:
+        count(self.toys, "toys", least=REACH)
+        for name, check in (
+            ("expected", positive),
+            ("ridge", positive),
+            ("landmarks", count),
+            ("newton_steps", count),
+        ):
+            if getattr(self, name) is not None:
+                check(getattr(self, name), name)
+        if self.gamma is not None and not self.gammas:
+            raise ValueError("gamma is empty; give one number or more, or None")
+
+    @property
+    def gammas(self) -> list[float]:
+        given = () if self.gamma is None else np.ravel(np.array(self.gamma, dtype=object))
+        return [positive(gamma, "gamma") for gamma in given]
+
+
+def _default_gammas(
+    x: Floats, landmarks: Floats, typical: float, rng: np.random.Generator
+) -> Floats:
+    """Span the widths from twice the sample's size down to what the landmarks can resolve."""
+    gaps = np.sqrt(nearest_landmark(subsample(x, 2000, rng), landmarks)[1])
+    narrowest = np.clip(np.median(gaps), typical / 12, typical / 2)
+    return 0.5 / np.geomspace(2 * typical, narrowest, WIDTHS) ** 2
+
+
+class Engine:
+    """Features of the rows ``x`` at each width. Only the rows ``design`` shape the model."""
+
+    def __init__(
+        self,
+        space: Space,
+        x: Floats,
+        weights: Floats,
+        design: Ints | slice,
+        settings: Settings,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+    ) -> None:
+        self.space, self.settings = space, settings
+        seen = x[design]
+        typical = typical_distance(seen, rng)
+        landmarks = choose_landmarks(
+            seen,
+            settings.landmarks or min(LANDMARKS, len(seen)),
+            method=settings.landmark_method,
+            gamma=max(settings.gammas, default=8 / typical**2),
+            random_state=rng,
+        )
+        gammas = settings.gammas or _default_gammas(seen, landmarks, typical, rng)
+        ridge = settings.ridge or PENALTY / len(x)
+        tasks = [(x, weights, landmarks, float(gamma), ridge) for gamma in gammas]
+        self.pools = list(parallel_map(Pool, tasks, n_jobs=n_jobs))
+
+    def learn(self, split: Split) -> list[LogRatio]:
+        """Fit the log-ratio of one split at each width."""
+        fits = [pool.fit([split], self.settings.newton_steps)[0] for pool in self.pools]
+        return [
+            LogRatio(pool.gamma, fit.t, fit.converged, self.space, pool.features, fit.beta)
+            for pool, fit in zip(self.pools, fits, strict=True)
+        ]
+
+    def conclude(
+        self, learned: list[LogRatio], null: Null, data: Sample, vectors: Floats, seed: int
+    ) -> TwoSampleResult:
+        """Place the data's statistic among the toys, and say where the difference lies."""
+        widths = tuple(
+            WidthResult(f.gamma, f.t, toys, fit)
+            for f, toys, fit in zip(learned, null.t.T, null.fits, strict=True)
+        )
+        combined = float(combine(np.array([f.t for f in learned]), null.fits))
+        statistic, toys = (
+            (widths[0].t, null.t[:, 0]) if len(widths) == 1 else (combined, null.combined)
+        )
+        # Discrete data give ties, which float32 rounding must not break in the data's favour.
+        beyond = int(np.sum(toys >= statistic - 1e-3))
+        z, extrapolated = significance(combined, null.combined, beyond)
+        best = learned[int(np.argmax([width.z for width in widths]))]
+        return TwoSampleResult(
+            statistic=statistic,
+            p_value=(1 + beyond) / (len(toys) + 1),
+            z=z,
+            extrapolated=extrapolated,
+            converged=null.converged and all(f.converged for f in learned),
+            columns=self.space.column_shares(data, best._on_vectors, np.random.default_rng(seed)),
+            widths=widths,
+            toys=toys,
+            log_ratio=best._on_vectors(vectors),
+            score=best,
+        )
+
+
+class Null:
+    """The toys' t at each width, the χ² laws fitted to them, and their combined statistic."""
+
+    def __init__(self, batches: Iterable[tuple[Floats, bool]]) -> None:
+        parts, converged = zip(*batches, strict=True)
+        self.t, self.converged = np.concatenate(parts), all(converged)
+        self.fits = tuple(fit_chi2(column) for column in self.t.T)
+        self.combined = combine(self.t, self.fits)
+        self.t.flags.writeable = self.combined.flags.writeable = False

@@ -1,0 +1,143 @@
+"""The statistic t of Letizia et al., for many toys on one set of rows.
+
+Everything that does not depend on which rows a toy calls "data" is computed once: the features, in
+float32 and rotated so that their Gram matrix is diagonal, and their weighted sum. One Newton step
+then touches only the toy's own rows, and t takes one pass over the rest, shared by a batch of toys.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from .._checks import Floats, Ints, affordable
+from .features import Features, make_kernel, nystrom_features, row_blocks
+from .newton import logistic_loss, minimise
+from .solvers import weighted_gram
+
+# A direction whose whole variance is this share of the penalty adds about as much to t.
+NEGLIGIBLE = 1e-3
+MAX_LOG_RATIO = 60.0  # Its exponential, summed over any reference, still fits in float32.
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One comparison. The rows ``removed`` leave the reference, which then stands for ``expected``
+    events. They are the data too, unless ``data`` gives other rows."""
+
+    removed: Ints
+    expected: float
+    data: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The statistic, and the coefficients of the log-ratio f behind it."""
+
+    t: float
+    beta: Floats
+    converged: bool = True
+
+
+class Pool:
+    """Weighted rows under one Gaussian kernel, ready to be split into reference and data."""
+
+    def __init__(
+        self, x: Floats, weights: Floats, landmarks: Floats, gamma: float, ridge: float
+    ) -> None:
+        self.gamma, self.penalty = gamma, ridge * len(x)
+        raw = nystrom_features(make_kernel("gaussian", gamma), landmarks, NEGLIGIBLE * ridge)
+        affordable(len(x) * raw.rank / 2, "the reference's features", "use fewer landmarks or rows")
+        self.weights = (weights / weights.mean()).astype(np.float32)
+        self.total = float(self.weights.sum(dtype=np.float64))
+        phi = raw(x, np.float32)
+        cuts = row_blocks(len(x), raw.rank)
+        gram = sum(weighted_gram(phi[c].astype(np.float64), self.weights[c]) for c in cuts)
+        variances, axes = np.linalg.eigh(gram)
+        keep = variances >= min(NEGLIGIBLE * self.penalty, variances[-1])
+        self.variances, axes = variances[keep], axes[:, keep]
+        self.features: Features = replace(raw, projection=raw.projection @ axes)
+        self.phi = np.empty((len(x), len(self.variances)), np.float32)
+        self.sum = np.zeros(len(self.variances))
+        for rows in cuts:
+            self.phi[rows] = rotated = phi[rows] @ axes
+            self.sum += self.weights[rows] @ rotated
+
+    def fit(self, splits: Sequence[Split], newton_steps: int | None) -> list[Fit]:
+        """Learn f and compute t for each split; ``newton_steps=None`` runs to convergence."""
+        problems = [_Problem(self, split, exact=newton_steps is not None) for split in splits]
+        if newton_steps != 1:
+            return [problem.iterate(newton_steps) for problem in problems]
+        betas = np.array([problem.first_step() for problem in problems], dtype=np.float32)
+        everywhere = betas @ self.phi.T
+        return [
+            Fit(problem.statistic(f, problem.data @ beta), beta.astype(np.float64))
+            for problem, f, beta in zip(problems, everywhere, betas, strict=True)
+        ]
+
+
+class _Problem:
+    """The weighted logistic loss of one split. Its rows are the pool's, then the data's."""
+
+    def __init__(self, pool: Pool, split: Split, exact: bool) -> None:
+        self.pool, self.removed, self.penalty = pool, split.removed, pool.penalty
+        gone, lost = pool.phi[split.removed], pool.weights[split.removed]
+        self.data = gone if split.data is None else pool.features(split.data, np.float32)
+        self.scale = split.expected / (pool.total - float(lost.sum(dtype=np.float64)))
+        if split.data is None:
+            correction = weighted_gram(gone, 1 - self.scale * lost)
+        else:
+            correction = self.data.T @ self.data - self.scale * weighted_gram(gone, lost)
+        # At f = 0 every row has curvature w/4, and slope ±w/2.
+        diagonal = self.scale * pool.variances / 4 + pool.penalty
+        self.hessian = correction / 4 + np.diag(diagonal)
+        reference_sum = self.scale * (pool.sum - lost @ gone)
+        self.gradient = (reference_sum - self.data.sum(axis=0, dtype=np.float64)) / 2
+        self._slack = 0.0 if exact else 0.02
+
+    def first_step(self) -> Floats:
+        return -np.linalg.solve(self.hessian, self.gradient)
+
+    def statistic(self, on_pool: Floats, on_data: Floats) -> float:
+        """Return t = 2[Σ_data f − Σ_reference w (eᶠ − 1)]."""
+        excess = np.exp(np.minimum(on_pool, MAX_LOG_RATIO)) - 1
+        excess[self.removed] = 0
+        predicted = self.scale * float(excess @ self.pool.weights)
+        return 2 * (float(on_data.sum(dtype=np.float64)) - predicted)
+
+    def iterate(self, steps: int | None) -> Fit:
+        n = len(self.pool.phi)
+        self._w = np.concatenate([self.scale * self.pool.weights, np.ones(len(self.data), "f4")])
+        self._w[self.removed] = 0
+        y = (np.arange(len(self._w)) >= n).astype(np.float32)
+        loss = partial(logistic_loss, y=y, w=self._w)
+        found = minimise(self, loss, np.zeros_like(y), steps=steps, tolerance=1e-3)
+        t = self.statistic(found.f[:n], found.f[n:])
+        return Fit(t, found.beta, found.converged or steps is not None)
+
+    def push(self, beta: Floats) -> Floats:
+        single = beta.astype(np.float32)
+        return np.concatenate([self.pool.phi @ single, self.data @ single])
+
+    def pull(self, per_row: Floats) -> Floats:
+        n = len(self.pool.phi)
+        return (per_row[:n] @ self.pool.phi).astype(np.float64) + per_row[n:] @ self.data
+
+    def solve(self, gradient: Floats, curvature: Floats) -> Floats:
+        # Curvature falls only as 1 − f²/4. On the way to convergence, the many rows where it has
+        # hardly moved can keep the value that they had at f = 0.
+        n = len(self.pool.phi)
+        fall = self._w / 4 - curvature
+        moved = np.flatnonzero(fall > self._slack / 4 * self._w)
+        hessian = self.hessian.copy()
+        for phi, rows, first in (
+            (self.pool.phi, moved[moved < n], 0),
+            (self.data, moved[moved >= n], n),
+        ):
+            for cut in row_blocks(len(rows), len(hessian)):
+                hessian -= weighted_gram(phi[rows[cut] - first], fall[rows[cut]])
+        values, vectors = np.linalg.eigh(hessian)
+        return vectors @ (gradient @ vectors / np.maximum(values, self.penalty))

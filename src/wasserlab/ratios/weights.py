@@ -1,0 +1,40 @@
+"""Event weights: checking them, and how many plain events they are worth."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._checks import Floats, as_floats
+
+
+def event_weights(given: ArrayLike | None, n: int, what: str, *, refuse: str = "") -> Floats:
+    """Return n weights with a positive total; ``refuse`` names a method that needs each to be ≥ 0."""
+    if given is None:
+        return np.ones(n)
+    w = as_floats(given, what)
+    if w.shape != (n,):
+        raise ValueError(
+            f"{what} has shape {w.shape} but there are {n} rows; give one weight a row"
+        )
+    if refuse and w.min() < 0:
+        raise ValueError(
+            f"{what} has {np.sum(w < 0):,} negative weights, the first in row {np.argmax(w < 0)}, "
+            f"and {refuse} does not accept signed weights; use SignedRatio and closure instead"
+        )
+    if w.sum() <= 1e-12 * np.abs(w).sum():
+        raise ValueError(
+            f"the total of {what} is {w.sum():g}, but must be above zero to describe a "
+            "distribution; check the signs of the weights, or simulate more events"
+        )
+    return w
+
+
+def effective_size(weights: ArrayLike) -> float:
+    """Return (Σw)²/Σw²: how many unweighted events would measure a rate as precisely.
+
+    >>> effective_size([1, 1, 1, -1])
+    1.0
+    """
+    w = as_floats(weights, "weights").ravel()
+    return float(w.sum() ** 2 / (w @ w)) if w.any() else 0.0
