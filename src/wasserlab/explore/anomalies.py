@@ -137,7 +137,7 @@ class AnomaliesExplorer(Explorer):
     title = "Anomalies"
     question = "Can we find the odd jets or patients with no labels?"
     formula = (
-        r"\text{k-NN score}(\mu) = \mathrm{SW}_2(\mu,\ k\text{-th neighbour}) \qquad "
+        r"\text{k-NN score}(\mu) = \mathrm{SW}_2(\mu, \text{neighbour no. } k) \qquad "
         r"\text{SVM score}(\mu) = \rho - \sum_i \alpha_i\, e^{-\gamma\, \mathrm{SW}_2^2(\mu, \mu_i)}"
     )
     presets: ClassVar = {

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 hv.Store.set_current_backend("bokeh")
+# Without a graphics card, WebGL is slower than a plain canvas, and can leave figures blank.
+hv.renderer("bokeh").webgl = False
 
 # Okabe and Ito's palette. Background and reference are blue, signal and data are vermilion, and
 # the truth is black.
