@@ -11,11 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._checks import Floats, Ints
+from ..clouds import Clouds
 from ..jets.kinematics import JET_COLUMNS
 from . import columns as col
 from .limits import check_clouds, check_points
 from .options import InputOptions
 from .particles import in_role_order, particle_columns, pt_beside, rapidity_phi
+
+#: The column of positions that stands in for an id when each row is a cloud.
+ROW = "row number"
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,17 @@ class Points:
             self.sizes = np.bincount(owner[rows], minlength=len(self.sizes))
             self.values, self.weights = self.values[rows], self.weights[rows]
 
+    def as_clouds(self) -> Clouds:
+        """Check and wrap the arrays. Only views are frozen, so these can still be rescaled."""
+        return Clouds.from_flat(
+            self.values[:],
+            self.sizes,
+            weights=self.weights[:],
+            names=self.names,
+            columns=self.columns,
+            copy=False,
+        )
+
     def extend(self, more: Points) -> None:
         """Append clouds. Growing in place, a large cohort is never in memory twice."""
         start, stop = len(self.values), len(self.values) + len(more.values)
@@ -69,7 +84,7 @@ def make_plan(table: pd.DataFrame, options: InputOptions, label: str | None) -> 
     id_, weight = options.id or roles.get("id"), options.weight or roles.get("weight")
     names = options.columns or roles.get("columns")
     taken = {col.find_column(table, name) for name in (id_, weight, label) if name}
-    lists = [name for name in table.columns if col.is_list(table[name])]
+    lists = [name for name in table.columns if col.is_list(table[name]) and not options.rows]
     particles = options.jets
     if names is None and (lists or options.jets):
         names = particle_columns(lists or table.columns)
@@ -87,7 +102,7 @@ def make_plan(table: pd.DataFrame, options: InputOptions, label: str | None) -> 
         names = in_role_order(names)
         if len(names) == 2 and weight is None:
             weight = pt_beside(names[0], table.columns)
-    return Plan(tuple(names), id_, weight, label, particles)
+    return Plan(tuple(names), ROW if options.rows else id_, weight, label, particles)
 
 
 def group(table: pd.DataFrame, plan: Plan, name: str, *, drop_missing: bool) -> Points:

@@ -6,6 +6,7 @@ MAX_POINTS = 200_000_000
 MAX_CLOUDS = 2_000_000
 MAX_TEXT_BYTES = 8 * 10**9
 MAX_UPLOAD_BYTES = 200 * 10**6
+MAX_UPLOAD_FILES = 3000
 
 
 def check_points(points: int) -> None:

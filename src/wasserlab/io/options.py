@@ -19,6 +19,7 @@ class InputOptions:
     """The keywords of :func:`read_clouds`, which describes them."""
 
     id: str | None = None
+    rows: bool = False
     weight: str | None = None
     columns: Sequence[str] | None = None
     jets: bool = False
@@ -41,5 +42,7 @@ class InputOptions:
             count(self.subsample, "subsample")
         if self.decimal is not None:
             choice(self.decimal, "decimal", (".", ","))
+        if self.rows and (self.id or self.jets):
+            raise ValueError("--rows makes each row a cloud of its own; drop --id and --jets")
         if self.jets and self.arcsinh is not None:
             raise ValueError("--arcsinh is for intensities, and would bend a jet's angles; drop it")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -91,19 +92,17 @@ def _from_own_file(path: Path) -> pd.DataFrame:
     return table
 
 
-def read_hdf(path: Path, name: str | None, rows: int | None = None) -> pd.DataFrame:
-    """Read a table written by pandas, or its first ``rows``, without the padding of jets."""
+def read_hdf(path: Path, name: str | None) -> pd.DataFrame:
+    """Read a table written by pandas. It goes in pieces, because padding is most of a jet file."""
+    parts: list[pd.DataFrame] = []
     with pd.HDFStore(path, mode="r") as store:
-        present = [key.lstrip("/") for key in store.keys()]  # noqa: SIM118
+        present = [key.lstrip("/") for key in store]
         name = only_one(name and name.lstrip("/"), present, "tables written by pandas")
-        # In pieces, because the padding is most of the file.
-        parts: list[pd.DataFrame] = []
-        for start in range(0, rows or 2**62, _HDF_ROWS):
-            stop = min(start + _HDF_ROWS, rows or 2**62)
-            part = pd.DataFrame(store.select(name, start=start, stop=stop))
+        for start in count(0, _HDF_ROWS):
+            part = pd.DataFrame(store.select(name, start=start, stop=start + _HDF_ROWS))
+            check_points(start + len(part))
             if len(part) or not parts:
                 parts.append(_particle_lists(part.reset_index(drop=True)))
-                check_points(start + len(part))
             if len(part) < _HDF_ROWS:
                 break
     return pd.concat(parts, ignore_index=True)

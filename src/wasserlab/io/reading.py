@@ -19,7 +19,7 @@ from ..jets import align_jets
 from ..parallel import Progress, blocks, tracked
 from . import columns as col
 from .fcs import count_events
-from .grouping import Plan, Points, group, make_plan
+from .grouping import ROW, Plan, Points, group, make_plan
 from .limits import check_clouds, check_points
 from .options import InputOptions, Source
 from .particles import role_of
@@ -40,6 +40,8 @@ def read_clouds(
     ----------
     id : str
         The column that says which cloud a row belongs to.
+    rows : bool
+        Take each row as a cloud of one point, named by its position.
     weight : str
         The column of the points' weights.
     columns : list of str
@@ -126,7 +128,7 @@ def read_sample(
     if options.arcsinh is not None:
         points.values /= options.arcsinh
         np.arcsinh(points.values, out=points.values)
-    clouds = _as_clouds(points)
+    clouds = points.as_clouds()
     if options.jets:
         clouds = align_jets(clouds)
     elif reader.plan.particles:
@@ -136,20 +138,9 @@ def read_sample(
             points.values = clouds.all_points.copy()
         scale = scale or Scale.of(points.values, clouds.all_weights / len(clouds))
         scale.apply(points.values)
-        clouds = _as_clouds(points)
+        clouds = points.as_clouds()
     notes = [*notes, *reader.notes, *points.notes]
     return Sample(clouds, points.labels, tuple(notes), reader.plan, scale, reader.markers)
-
-
-def _as_clouds(points: Points) -> Clouds:
-    # Views, so that freezing them leaves ``points`` free to be standardised afterwards.
-    return Clouds.from_flat(
-        points.values[:],
-        points.sizes,
-        weights=points.weights[:],
-        names=points.names,
-        columns=points.columns,
-    )
 
 
 def list_files(source: Source, ignore: Collection[Path] = ()) -> tuple[list[Path], list[str]]:
@@ -248,6 +239,8 @@ class _Reader:
             self._describe(table, self.plan)
         elif not self._agrees(table, self.plan):
             return None
+        if self.options.rows:
+            table[ROW] = table.index
         points = group(table, self.plan, name, drop_missing=self.options.drop_missing)
         if several and points.names != [name]:
             points.names = [f"{name}/{inner}" for inner in points.names]
@@ -270,7 +263,8 @@ class _Reader:
             weight = plan.weight or ("pT" if len(used) > 2 else "nothing, as there is no pT column")
             self.notes.append(f"Particles are from {col.listing(used)}, weighted by {weight}.")
         elif self.options.columns is None:
-            roles = [col.find_column(table, n) for n in (plan.id, plan.weight, plan.label) if n]
+            named = (None if self.options.rows else plan.id, plan.weight, plan.label)
+            roles = [col.find_column(table, n) for n in named if n]
             if unused := [name for name in table.columns if name not in (*used, *roles)]:
                 self.notes.append(f"Not used as coordinates: {col.listing(unused)}.")
 

@@ -1,0 +1,242 @@
+"""From files of clouds to a ranking, a map and a report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._checks import count
+from ..anomaly import Evaluation, evaluate
+from ..clouds import Clouds
+from ..io.labels import as_truth, labels_from_file
+from ..io.options import InputOptions, PathLike, Source
+from ..parallel import Progress, tracked
+from ..plots import anomalies as plots
+from ..plots import explain as reasons
+from .explain import Explanation
+from .inputs import chosen_options, describe, read_against
+from .ranking import Map, Ranking, lay_out, rank_clouds
+from .report import Report, Section, write_outputs
+
+_LISTED, _DRAWN = 10, 3
+_JET_AXES = ("long axis", "short axis")
+_METHOD_WORDS = {
+    "knn": "The score is the sliced Wasserstein distance SW₂ from a cloud to its k-th nearest "
+    "neighbour, with k = {k}.",
+    "svm": "The score is how far a cloud lies outside the boundary of a one-class support vector "
+    "machine on the kernel exp(−γ SW₂²), where SW₂ is the sliced Wasserstein distance.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """What :func:`scan` found.
+
+    ``scores`` has the columns name, score, p_value and rank, oddest first. ``evaluation`` is None
+    without labels, and ``summary`` says the result and what its p-values mean.
+    """
+
+    scores: pd.DataFrame
+    evaluation: Evaluation | None
+    summary: str
+    ranking: Ranking
+    map: Map | None
+    report: Report
+
+
+def scan(
+    source: Source,
+    out: PathLike | None = None,
+    *,
+    reference: Source | None = None,
+    label: str | None = None,
+    label_file: PathLike | None = None,
+    positive: str | None = None,
+    method: str = "knn",
+    k: int | None = None,
+    slices: int | None = None,
+    gamma: float | None = None,
+    landmarks: int | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = -1,
+    progress: Progress = False,
+    **input_options: Any,
+) -> Scan:
+    """Rank the clouds in ``source``, and write scores.csv and report.html to the folder ``out``.
+
+    Parameters
+    ----------
+    reference : file, folder or list of files
+        Clouds known to be normal. Only with them are the p-values calibrated.
+    label, label_file, positive
+        The known answers: a column of ``source``, or of a table of names and labels; and the value
+        that marks an anomaly, if the others are not 0, "normal" or the like. They add an ROC curve
+        and F1, and change no score.
+    method : {"knn", "svm"}
+        :class:`KnnLPE`, which takes ``k``, or :class:`OneClassMeasureSVM`, which takes ``gamma``
+        and ``landmarks``.
+    **input_options
+        As in :func:`read_clouds`.
+    """
+    options, seed = InputOptions(**input_options), count(random_state, "the seed", least=0)
+    if positive is not None and label is None and label_file is None:
+        raise ValueError("--positive needs labels; give --label or --label-file")
+    normal, sample = read_against(
+        reference,
+        source,
+        options,
+        label=label if label_file is None else None,
+        ignore=[] if label_file is None else [Path(label_file)],
+        seed=seed,
+        progress=progress,
+    )
+    labels = sample.labels
+    if label_file is not None:
+        labels = labels_from_file(label_file, sample.clouds.names, label, options)
+    truth = None if labels is None else as_truth(labels, positive)
+    clouds = _with_axis_names(sample.clouds) if options.jets else sample.clouds
+    ranking = rank_clouds(
+        clouds,
+        None if normal is None else normal.clouds,
+        method=method,
+        k=k,
+        slices=slices,
+        gamma=gamma,
+        landmarks=landmarks,
+        seed=seed,
+        n_jobs=n_jobs,
+        progress=progress,
+    )
+    layout = lay_out(ranking, n_jobs=n_jobs, progress=progress)
+    listed = ranking.order[:_LISTED]
+    explanations = [ranking.explain(i) for i in tracked(listed, len(listed), "Reasons", progress)]
+    sections = [_oddest(ranking, explanations, labels), _overview(ranking, layout)]
+    evaluation, summary = None, _summary(ranking)
+    if truth is not None:
+        evaluation, verdict, section = _against_labels(ranking, *truth)
+        summary = f"{summary} {verdict}"
+        sections.append(section)
+    inputs = {"Input": describe(source, sample)}
+    if reference is not None and normal is not None:
+        inputs["Reference"] = describe(reference, normal)
+    if labels is not None:
+        inputs["Labels"] = ", ".join(str(part) for part in (label_file, label) if part)
+    report = Report(
+        title="Scan for anomalous clouds",
+        summary=summary,
+        sections=sections,
+        inputs=inputs,
+        columns=sample.plan.columns if sample.plan.particles else sample.clouds.columns,
+        settings=ranking.settings | chosen_options(options),
+        seed=seed,
+        notes=[*(normal.notes if normal else ()), *sample.notes],
+    )
+    scores = ranking.table()
+    if out is not None:
+        write_outputs(out, report, tables={"scores.csv": scores})
+    return Scan(scores, evaluation, summary, ranking, layout, report)
+
+
+def _with_axis_names(jets: Clouds) -> Clouds:
+    return jets.with_points(jets.all_points, columns=_JET_AXES)
+
+
+def _summary(ranking: Ranking) -> str:
+    n, first = len(ranking.clouds), ranking.order[0]
+    top = f"Of {n:,} clouds, {ranking.clouds.names[first]} scores highest."
+    if ranking.reference is None:
+        return (
+            f"{top} With no reference, each p-value is only a rank within this sample: it is not "
+            "calibrated, and is no evidence that anything is anomalous."
+        )
+    m = len(ranking.reference)
+    lowest = int(np.isclose(ranking.p_values, 1 / (m + 1)).sum())
+    return (
+        f"{top} The p-values are calibrated against the reference. Its {m:,} clouds allow no "
+        f"p-value below 1/{m + 1:,}; {lowest:,} reach that, where about {n / (m + 1):.2g} would by "
+        "chance."
+    )
+
+
+def _oddest(ranking: Ranking, explanations: list[Explanation], labels: list[Any] | None) -> Section:
+    table = ranking.table().head(_LISTED)[["rank", "name", "score", "p_value"]]
+    if labels is not None:
+        table["label"] = [labels[i] for i in ranking.order[:_LISTED]]
+    table["how it differs from its neighbours"] = [each.in_words() for each in explanations]
+    table["strongest direction"] = [each.direction_in_words() for each in explanations]
+    table["nearest"] = [each.neighbours[0].name for each in explanations]
+    how = (
+        f"{_METHOD_WORDS[ranking.settings['method']].format(**ranking.settings)} To see why a "
+        f"cloud is odd, it is compared with its {ranking.neighbours.shape[1]} nearest "
+        f"{'neighbours' if ranking.reference is None else 'reference clouds'} one coordinate at a "
+        "time; the percentages are each coordinate's share of the squared distance found that way. "
+        "The strongest direction is the mix of coordinates along which it differs most."
+    )
+    figures = [
+        [reasons.shares(e.shares, e.columns, e.cloud.name), direction_figure(e)]
+        for e in explanations[:_DRAWN]
+    ]
+    return Section("The oddest clouds, and why", [how, table, *figures])
+
+
+def direction_figure(explanation: Explanation) -> Any:
+    """Draw a cloud and its neighbours along the direction that separates them most."""
+    return reasons.along(
+        explanation.cloud,
+        explanation.neighbours,
+        explanation.direction,
+        explanation.direction_in_words(),
+    )
+
+
+def map_figure(ranking: Ranking, layout: Map, chosen: int | None = None) -> Any:
+    """Draw the map, with a ring around the ``chosen`` cloud."""
+    names = [ranking.clouds.names[i] for i in layout.members]
+    return reasons.ranked_map(
+        layout.positions,
+        ranking.scores[layout.members],
+        names,
+        layout.reference_positions,
+        None if chosen is None else int(np.searchsorted(layout.members, chosen)),
+    )
+
+
+def _overview(ranking: Ranking, layout: Map | None) -> Section:
+    scores = plots.score_distributions(ranking.scores, show_legend=False)
+    if layout is None:
+        return Section("All scores", ["There are too few clouds for a map.", scores])
+    words = "On the t-SNE map, near points are similar clouds; larger distances mean nothing."
+    if len(layout.members) < len(ranking.clouds):
+        words += (
+            f" It shows {len(layout.members):,} clouds: the highest scores and a random sample."
+        )
+    if ranking.reference is not None:
+        words += " Grey crosses are reference clouds."
+    return Section("The map and all scores", [words, [map_figure(ranking, layout), scores]])
+
+
+def _against_labels(
+    ranking: Ranking, anomalous: NDArray[np.bool_], known: NDArray[np.bool_]
+) -> tuple[Evaluation | None, str, Section]:
+    heading, scores, truth = "Against the labels", ranking.scores[known], anomalous[known]
+    if truth.all() or not truth.any():
+        verdict = "The labels are all of one kind, so there is no ROC curve."
+        return None, verdict, Section(heading, [verdict])
+    result = evaluate(scores, truth)
+    verdict = f"Against the labels, AUC = {result.auc:.3f} and F1 = {result.f1:.2f}."
+    words = (
+        f"The labels took no part in the scores. Of {len(truth):,} labelled clouds, "
+        f"{truth.sum():,} are anomalous; F1 is for flagging that many of the highest scores. AUC is "
+        "the area under the ROC curve, where guessing gets 0.5."
+    )
+    facts = {"AUC": result.auc, "F1": result.f1}
+    figures = [
+        plots.roc({"score": result}, show_legend=False),
+        plots.score_distributions(scores, truth, ("normal", "anomalous"), "Scores by label"),
+    ]
+    return result, verdict, Section(heading, [words, facts, figures])
