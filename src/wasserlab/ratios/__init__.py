@@ -1,28 +1,38 @@
 """Learn the ratio of two densities, and use it to test or to reweight.
 
 To ask whether data follow a reference, call :func:`two_sample_test`; for many batches against one
-reference, use :class:`PreparedReference`. :class:`FalkonRegressor` and :class:`FalkonClassifier`
+reference, use :class:`PreparedReference`. To reweight one sample to another, negative weights and
+all, fit a :class:`SignedRatio` and check it with :func:`closure`.
+:class:`FalkonRegressor` and :class:`FalkonClassifier`
 are the kernel machines on their own.
 """
 
 from .engine import SmallReferenceWarning
 from .falkon import FalkonClassifier, FalkonRegressor
+from .histograms import Closure, closure
+from .mixture import pare_loss
 from .null import ChiSquareFit, fit_chi2
 from .prepared import PreparedReference
 from .result import LogRatio, TwoSampleResult, WidthResult
+from .signed import PlainRatio, SignedRatio
 from .two_sample import two_sample_test
 from .weights import effective_size
 
 __all__ = [
     "ChiSquareFit",
+    "Closure",
     "FalkonClassifier",
     "FalkonRegressor",
     "LogRatio",
+    "PlainRatio",
     "PreparedReference",
+    "SignedRatio",
     "SmallReferenceWarning",
     "TwoSampleResult",
     "WidthResult",
+    "closure",
     "effective_size",
     "fit_chi2",
+    "pare_loss",
     "two_sample_test",
 ]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -12,14 +12,14 @@ from .._checks import Floats, Ints, count, positive
 from ..kernels.landmarks import choose_landmarks, nearest_landmark
 from ..parallel import parallel_map
 from .features import subsample, typical_distance
-from .null import REACH, combine, fit_chi2, significance
+from .null import REACH, Null
 from .result import LogRatio, TwoSampleResult, WidthResult
 from .samples import Sample, Space
 from .statistic import Pool, Split
 
 LANDMARKS = 120
 WIDTHS = 4
-PENALTY = 0.5  # λn by default: before any data, f is about ±1/√0.5 at each point.
+PENALTY = 0.25  # λn by default: before any data, f is about ±2 at each point.
 SMALL_REFERENCE = 3
 
 
@@ -27,15 +27,17 @@ class SmallReferenceWarning(UserWarning):
     """The reference is so small that its own fluctuations cost the test much of its power."""
 
 
-def warn_if_small(reference_size: float, data_size: float) -> None:
-    if reference_size < SMALL_REFERENCE * data_size:
-        warnings.warn(
-            f"the reference is worth {reference_size:,.0f} events, under {SMALL_REFERENCE} times "
-            f"the {data_size:,.0f} that it is compared with. The p-value still holds, but t is "
-            "inflated and the test loses power; aim for a reference ten times the data",
-            SmallReferenceWarning,
-            stacklevel=3,
-        )
+def check_sizes(reference_size: float, data_size: float) -> tuple[str, ...]:
+    """Warn if the reference is too small, and return that as a note for the result."""
+    if reference_size >= SMALL_REFERENCE * data_size:
+        return ()
+    note = (
+        f"The reference is too small: it is worth {reference_size:,.0f} events, under "
+        f"{SMALL_REFERENCE} times the {data_size:,.0f} that it is compared with. The p-value still "
+        "holds, but t is inflated and the test loses power. Aim for ten times the data."
+    )
+    warnings.warn(note, SmallReferenceWarning, stacklevel=3)
+    return (note,)
 
 
 @dataclass(frozen=True)
@@ -115,41 +117,27 @@ class Engine:
         ]
 
     def conclude(
-        self, learned: list[LogRatio], null: Null, data: Sample, vectors: Floats, seed: int
+        self,
+        learned: list[LogRatio],
+        null: Null,
+        data: Sample,
+        vectors: Floats,
+        seed: int,
+        notes: tuple[str, ...],
     ) -> TwoSampleResult:
         """Place the data's statistic among the toys, and say where the difference lies."""
         widths = tuple(
             WidthResult(f.gamma, f.t, toys, fit)
             for f, toys, fit in zip(learned, null.t.T, null.fits, strict=True)
         )
-        combined = float(combine(np.array([f.t for f in learned]), null.fits))
-        statistic, toys = (
-            (widths[0].t, null.t[:, 0]) if len(widths) == 1 else (combined, null.combined)
-        )
-        # Discrete data give ties, which float32 rounding must not break in the data's favour.
-        beyond = int(np.sum(toys >= statistic - 1e-3))
-        z, extrapolated = significance(combined, null.combined, beyond)
         best = learned[int(np.argmax([width.z for width in widths]))]
         return TwoSampleResult(
-            statistic=statistic,
-            p_value=(1 + beyond) / (len(toys) + 1),
-            z=z,
-            extrapolated=extrapolated,
+            **asdict(null.judge([f.t for f in learned])),
             converged=null.converged and all(f.converged for f in learned),
             columns=self.space.column_shares(data, best._on_vectors, np.random.default_rng(seed)),
+            notes=notes,
             widths=widths,
-            toys=toys,
+            toys=null.statistics,
             log_ratio=best._on_vectors(vectors),
             score=best,
         )
-
-
-class Null:
-    """The toys' t at each width, the χ² laws fitted to them, and their combined statistic."""
-
-    def __init__(self, batches: Iterable[tuple[Floats, bool]]) -> None:
-        parts, converged = zip(*batches, strict=True)
-        self.t, self.converged = np.concatenate(parts), all(converged)
-        self.fits = tuple(fit_chi2(column) for column in self.t.T)
-        self.combined = combine(self.t, self.fits)
-        self.t.flags.writeable = self.combined.flags.writeable = False

@@ -20,9 +20,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._checks import Floats, Seed, as_rows, choice, count, positive
-from ..kernels.landmarks import choose_landmarks
-from .features import make_kernel, nystrom_features, typical_distance
+from .._checks import Floats, Seed, choice, count, positive
+from .features import make_kernel, nystrom_features, resolve_landmarks, typical_distance
 from .newton import MAX_STEPS, logistic_loss, minimise, squared_loss
 from .solvers import DirectSolver, FalkonSolver
 from .weights import event_weights
@@ -54,21 +53,6 @@ class _Falkon(BaseEstimator):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def _choose_landmarks(self, x: Floats, rng: np.random.Generator) -> Floats:
-        if np.ndim(self.landmarks) > 0:
-            given = as_rows(self.landmarks, "landmarks")  # type: ignore[arg-type]
-            if given.shape[1] != x.shape[1]:
-                raise ValueError(
-                    f"landmarks have {given.shape[1]} columns but X has {x.shape[1]}; "
-                    "give both the same columns"
-                )
-            return given.copy()
-        default = min(len(x), max(100, int(2 * np.sqrt(len(x)))))
-        size = count(default if self.landmarks is None else self.landmarks, "landmarks")
-        return choose_landmarks(
-            x, size, method=self.landmark_method, gamma=self.gamma_, random_state=rng
-        )
-
     def _fit(
         self, x: Floats, y: Floats, weights: ArrayLike | None, loss: Callable[..., Any]
     ) -> Self:
@@ -82,7 +66,9 @@ class _Falkon(BaseEstimator):
         else:
             self.gamma_ = 2 / typical_distance(x, rng) ** 2 if self.kernel == "gaussian" else 1.0
         kernel = make_kernel(self.kernel, self.gamma_, self.degree)
-        self.landmarks_ = self._choose_landmarks(x, rng)
+        default = min(len(x), max(100, int(2 * np.sqrt(len(x)))))
+        wanted = default if self.landmarks is None else self.landmarks
+        self.landmarks_ = resolve_landmarks(wanted, x, self.landmark_method, self.gamma_, rng)
         self._features = nystrom_features(kernel, self.landmarks_)
         solver: DirectSolver | FalkonSolver
         if self.solver == "direct":

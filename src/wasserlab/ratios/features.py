@@ -12,12 +12,13 @@ from functools import partial
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import lapack, solve_triangular
 from scipy.spatial.distance import pdist
 
-from .._checks import Floats, choice, count, positive
+from .._checks import Floats, as_rows, choice, count, positive
 from ..kernels.gaussian import gaussian_gram
-from ..kernels.landmarks import check_landmarks
+from ..kernels.landmarks import check_landmarks, choose_landmarks
 from ..parallel import blocks
 
 Kernel: TypeAlias = Callable[[Floats, Floats], Floats]
@@ -92,6 +93,22 @@ def nystrom_features(kernel: Kernel, landmarks: Floats, tolerance: float = ROUND
 def subsample(x: Floats, size: int, rng: np.random.Generator) -> Floats:
     """Return at most ``size`` rows, drawn without replacement."""
     return x if len(x) <= size else x[rng.choice(len(x), size, replace=False)]
+
+
+def resolve_landmarks(
+    given: int | ArrayLike, x: Floats, method: str, gamma: float, rng: np.random.Generator
+) -> Floats:
+    """Return a copy of the landmarks given, or choose that many among the rows."""
+    if np.ndim(given) == 0:
+        size = count(given, "landmarks")
+        return choose_landmarks(x, size, method=method, gamma=gamma, random_state=rng)
+    landmarks = as_rows(given, "landmarks")
+    if landmarks.shape[1] != x.shape[1]:
+        raise ValueError(
+            f"landmarks have {landmarks.shape[1]} columns but the data have {x.shape[1]}; "
+            "give both the same columns"
+        )
+    return landmarks.copy()
 
 
 def typical_distance(x: Floats, rng: np.random.Generator) -> float:

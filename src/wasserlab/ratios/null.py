@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,27 +66,52 @@ def fit_chi2(toys: ArrayLike, *, scaled: bool = True) -> ChiSquareFit:
     return ChiSquareFit(float(dof), float(scale), float(goodness.pvalue))
 
 
-def combine(t: Floats, fits: tuple[ChiSquareFit, ...]) -> Floats:
-    """Return ln mean_j (1/p_j) over the last axis, where p_j is width j's χ² tail beyond t_j.
+@dataclass(frozen=True)
+class Verdict:
+    """Where a statistic lies among the toys; :class:`TwoSampleResult` describes the fields."""
 
-    The most significant width dominates, as in a minimum of p-values, but nothing saturates.
-    """
-    surprise = [-special.log_ndtr(-fit.z(t[..., j])) for j, fit in enumerate(fits)]
-    return special.logsumexp(surprise, axis=0) - np.log(len(fits))
+    statistic: float
+    p_value: float
+    z: float
+    extrapolated: bool
 
 
-def significance(combined: float, toys: Floats, beyond: int) -> tuple[float, bool]:
-    """Return Z and whether it is extrapolated, given that ``beyond`` toys are at least as extreme.
+class Null:
+    """The toys' t, of shape (toys, widths), and the χ² law fitted at each width."""
 
-    Were the χ² laws exact, the combined statistic would have the tail e⁻ˢ. So the tail is continued
-    from the tenth largest toy as an exponential, with the slope of the top fifth of the toys, and
-    never falls faster than e⁻ˢ.
-    """
-    n = len(toys)
-    if beyond >= REACH:
-        return float(-special.ndtri(min(1 + beyond, n) / (n + 1))), False
-    ordered = np.sort(toys)[::-1]
-    top = ordered[: max(REACH, n // 5)]
-    scale = max(1.0, float(np.mean(top[:-1] - top[-1])))
-    log_p = np.log(REACH / (n + 1)) - (combined - ordered[REACH - 1]) / scale
-    return float(-special.ndtri_exp(log_p)), True
+    def __init__(self, batches: Iterable[Floats], converged: bool = True) -> None:
+        self.t, self.converged = np.concatenate(list(batches)), converged
+        self.fits = tuple(fit_chi2(column) for column in self.t.T)
+        self._combined = self._combine(self.t)
+        self.t.flags.writeable = self._combined.flags.writeable = False
+        self.statistics = self.t[:, 0] if len(self.fits) == 1 else self._combined
+
+    def _combine(self, t: Floats) -> Floats:
+        """Return ln mean_j (1/p_j) over the last axis, where p_j is width j's χ² tail beyond t_j.
+
+        The most significant width dominates, as in a minimum of p-values, but nothing saturates.
+        """
+        surprise = [-special.log_ndtr(-fit.z(t[..., j])) for j, fit in enumerate(self.fits)]
+        return special.logsumexp(surprise, axis=0) - np.log(len(self.fits))
+
+    def judge(self, t: Sequence[float]) -> Verdict:
+        """Return the significance of the data's t at each width."""
+        n, combined = len(self.t), float(self._combine(np.array(t)))
+        statistic = t[0] if len(t) == 1 else combined
+        # Discrete data give ties, which float32 rounding must not break in the data's favour.
+        beyond = int(np.sum(self.statistics >= statistic - 1e-3))
+        extrapolated = beyond < REACH
+        log_p = self._log_tail(combined) if extrapolated else np.log(min(1 + beyond, n) / (n + 1))
+        return Verdict(
+            statistic, (1 + beyond) / (n + 1), -float(special.ndtri_exp(log_p)), extrapolated
+        )
+
+    def _log_tail(self, combined: float) -> float:
+        """Continue the toys' tail from the tenth largest, with the slope of their top fifth.
+
+        Were the χ² laws exact, the tail would be e⁻ˢ, and it is never taken to fall faster.
+        """
+        ordered = np.sort(self._combined)[::-1]
+        top = ordered[: max(REACH, len(ordered) // 5)]
+        scale = max(1.0, float(np.mean(top[:-1] - top[-1])))
+        return np.log(REACH / (len(ordered) + 1)) - (combined - ordered[REACH - 1]) / scale

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from .._checks import Floats, Seed, count, integer_seed
 from ..clouds import Clouds
 from ..parallel import Progress
-from .engine import Engine, Null, Settings, warn_if_small
+from .engine import Engine, Settings, check_sizes
+from .null import Null
 from .result import LogRatio, TwoSampleResult
 from .samples import Space, as_sample, column_names
 from .statistic import Split
-from .toys import Sampler, run_toys
+from .toys import Sampler, gather, run_toys
 from .weights import effective_size, event_weights
 
 DESIGN_SHARE = 0.15
@@ -84,10 +85,12 @@ class PreparedReference:
         sample = as_sample(data, "data", self._engine.space.names)
         vectors = self._engine.space(sample)
         learned, size = self._learn(vectors), self._toy_size(len(sample))
-        warn_if_small(effective_size(self._weights), self._engine.settings.expected or len(sample))
+        notes = check_sizes(
+            effective_size(self._weights), self._engine.settings.expected or len(sample)
+        )
         if size not in self._nulls:
-            self._nulls[size] = Null(self._batches(size))
-        return self._engine.conclude(learned, self._nulls[size], sample, vectors, self._seed)
+            self._nulls[size] = gather(self._batches(size))
+        return self._engine.conclude(learned, self._nulls[size], sample, vectors, self._seed, notes)
 
     def learn(self, data: ArrayLike | Clouds) -> list[LogRatio]:
         """Return the learned log-ratio and its t at each width, without running any toy."""

@@ -73,6 +73,8 @@ class TwoSampleResult:
         Each column's share of the variation of f.
     converged
         False if any fit that should have run to convergence did not.
+    notes
+        The text of any warning that the test gave.
     """
 
     statistic: float
@@ -81,6 +83,7 @@ class TwoSampleResult:
     extrapolated: bool
     converged: bool
     columns: dict[str, float]
+    notes: tuple[str, ...]
     widths: tuple[WidthResult, ...] = field(repr=False)
     toys: Floats = field(repr=False)
     log_ratio: Floats = field(repr=False)

@@ -25,20 +25,25 @@ def column_names(given: Any) -> tuple[str, ...] | None:
     return tuple(map(str, given.columns)) if hasattr(given, "columns") else None
 
 
-def as_sample(given: ArrayLike | Clouds, what: str, names: tuple[str, ...] | None = None) -> Sample:
-    """Check a table or clouds. Columns with the same ``names`` in another order are reordered."""
-    sample = given if isinstance(given, Clouds) else as_rows(given, what)
-    own = column_names(given)
+def as_table(given: ArrayLike, what: str, names: tuple[str, ...] | None = None) -> Floats:
+    """Check a table. A data frame must have the columns ``names``, in any order."""
+    table, own = as_rows(given, what), column_names(given)
     if names is None or own is None or own == names:
-        return sample
-    if sorted(own) == sorted(names):
-        order = [own.index(name) for name in names]
-        if isinstance(sample, Clouds):
-            return sample.with_points(sample.all_points[:, order], columns=names)
-        return sample[:, order]
-    if isinstance(sample, Clouds):
-        return sample  # Clouds made from plain arrays have only placeholder names.
-    raise ValueError(f"{what} has the columns {list(own)}; give it the columns {list(names)}")
+        return table
+    if sorted(own) != sorted(names):
+        raise ValueError(f"{what} has the columns {list(own)}; give it the columns {list(names)}")
+    return table[:, [own.index(name) for name in names]]
+
+
+def as_sample(given: ArrayLike | Clouds, what: str, names: tuple[str, ...] | None = None) -> Sample:
+    """Check a table or clouds, and put columns with the same ``names`` in the same order."""
+    if not isinstance(given, Clouds):
+        return as_table(given, what, names)
+    # Clouds made from plain arrays have only placeholder names, so other names are no fault.
+    if names is None or given.columns == names or sorted(given.columns) != sorted(names):
+        return given
+    order = [given.columns.index(name) for name in names]
+    return given.with_points(given.all_points[:, order], columns=names)
 
 
 def _form(sample: Sample) -> tuple[str, int]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._checks import Floats, Ints
 from ..parallel import Progress, blocks, parallel_map
+from .null import Null
 from .statistic import Pool, Split
 
 BATCH = 20
@@ -61,3 +62,9 @@ def run_toys(
     seeds = [[seed, toy] for toy in range(toys)]
     tasks = [(pools, sampler, seeds[cut], newton_steps) for cut in blocks(toys, BATCH)]
     return parallel_map(_run_batch, tasks, n_jobs=n_jobs, label="toys", progress=progress)
+
+
+def gather(batches: Iterable[tuple[Floats, bool]]) -> Null:
+    """Wait for all the batches of :func:`run_toys`."""
+    parts, converged = zip(*batches, strict=True)
+    return Null(parts, all(converged))

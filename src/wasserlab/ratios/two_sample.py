@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from .._checks import Seed, integer_seed
 from ..clouds import Clouds
 from ..parallel import Progress
-from .engine import Engine, Null, Settings, warn_if_small
+from .engine import Engine, Settings, check_sizes
 from .prepared import MAX_CHANCE, PreparedReference
 from .result import TwoSampleResult
 from .samples import Space, as_sample, column_names, join
 from .statistic import Split
-from .toys import Sampler, run_toys
+from .toys import Sampler, gather, run_toys
 from .weights import event_weights
 
 
@@ -70,7 +70,7 @@ def two_sample_test(
     landmarks, landmark_method
         How many centres (120 by default), chosen by :func:`wasserlab.kernels.choose_landmarks`.
     ridge : float, optional
-        λ, against a loss averaged over all n rows of both samples. By default 0.5/n.
+        λ, against a loss averaged over all n rows of both samples. By default 0.25/n.
     newton_steps : int or None
         One step from f = 0 is what the published code takes. None runs to convergence.
     standardize : bool
@@ -112,7 +112,7 @@ def two_sample_test(
             f"toys of expected={expected:,.0f} events cannot be taken out of {len(both):,}; "
             "use more reference events"
         )
-    warn_if_small(len(known), size)
+    notes = check_sizes(len(known), size)
     rng = np.random.default_rng(random_state)
     seed, rows = integer_seed(rng), np.arange(len(both))
     space = Space.fit(both, names or column_names(data), standardize, slices, rng, n_jobs)
@@ -120,5 +120,5 @@ def two_sample_test(
     engine = Engine(space, x, np.ones(len(x)), slice(None), settings, rng, n_jobs)
     learned = engine.learn(Split(rows[len(known) :], size))
     sampler = Sampler(rows, size, poisson=expected is not None)
-    null = Null(run_toys(engine.pools, sampler, toys, seed, newton_steps, n_jobs, progress))
-    return engine.conclude(learned, null, observed, x[len(known) :], seed)
+    null = gather(run_toys(engine.pools, sampler, toys, seed, newton_steps, n_jobs, progress))
+    return engine.conclude(learned, null, observed, x[len(known) :], seed, notes)

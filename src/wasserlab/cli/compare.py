@@ -1,0 +1,49 @@
+"""``wasserlab compare``: test whether data differ from a reference."""
+
+from __future__ import annotations
+
+import argparse
+import warnings
+
+from .options import add_input_options, add_out, add_run_options, input_keywords, run_keywords
+
+_OWN = ("expected", "toys", "gamma", "landmarks", "ridge", "slices", "own_units")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("reference", metavar="REFERENCE", help="what normal looks like: a table, or a folder")
+    add("data", metavar="DATA", help="the sample to test, in the same form")
+    add_out(parser, "result.json, events.csv and report.html")
+    add(
+        "--expected",
+        type=float,
+        metavar="N",
+        help="how many events the reference predicts; without it only the shape is tested",
+    )
+    add_input_options(parser)
+    add = parser.add_argument_group("test").add_argument
+    add("--toys", type=int, default=300, metavar="N", help="for the p-value (default: 300)")
+    add("--gamma", type=float, nargs="+", help="the kernel's γ (default: four widths, combined)")
+    add("--landmarks", type=int, metavar="M", help="kernel centres (default: 120)")
+    add("--ridge", type=float, help="λ (default: 0.25 over the number of events)")
+    add("--newton-steps", type=int, default=1, metavar="N", help="0 converges (default: 1)")
+    add("--slices", type=int, metavar="T", help="directions, for clouds")
+    add("--own-units", action="store_true", help="do not scale a table's columns to variance 1")
+    add_run_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..ratios import SmallReferenceWarning
+    from ..workflows.compare import compare
+
+    own = {name: getattr(args, name) for name in _OWN} | {"newton_steps": args.newton_steps or None}
+    with warnings.catch_warnings(action="ignore", category=SmallReferenceWarning):  # It is a note.
+        found = compare(
+            args.reference, args.data, args.out, **own, **input_keywords(args), **run_keywords(args)
+        )
+    for name, description in found.report.inputs.items():
+        print(f"{name}: {description}")
+    print("Columns:", ", ".join(found.report.columns))
+    print(*dict.fromkeys(found.report.notes), found.summary, sep="\n")
+    print(f"Wrote result.json, events.csv and report.html in {args.out}")

@@ -1,0 +1,144 @@
+"""Figures of a two-sample test: the data, the learned ratio, and the statistic among its toys."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._checks import Floats
+from ..ratios import ChiSquareFit, TwoSampleResult
+from .explain import shares
+from .style import BLACK, BLUE, GREEN, PALETTE, VERMILION, line, steps, styled
+
+__all__ = ["column_shares", "counts", "null", "ratio", "verdict"]
+
+
+def measured(x: ArrayLike, y: ArrayLike, error: ArrayLike, label: str, color: str) -> hv.Curve:
+    """Return values with error bars as one layer: a broken line, which redraws as fast as any."""
+    at, value, half = np.asarray(x, float), np.asarray(y, float), np.asarray(error, float)
+    tick, gap = np.ptp(at) / (5 * len(at)), np.full(len(at), np.nan)
+    xs = np.column_stack([at, at, gap, at - tick, at + tick, gap])
+    ys = np.column_stack([value - half, value + half, gap, value, value, gap])
+    return line(xs.ravel(), ys.ravel(), label, color, line_width=1.8)
+
+
+def _binned(values: ArrayLike, edges: Floats, weights: ArrayLike | None = None) -> Floats:
+    given = None if weights is None else np.ravel(weights)
+    return np.histogram(np.ravel(values), edges, weights=given)[0].astype(float)
+
+
+def _expected(
+    reference: ArrayLike, data: ArrayLike, expected: float | None, weights: ArrayLike | None
+) -> Floats:
+    w = np.ones(np.size(reference)) if weights is None else np.asarray(weights, float)
+    return w * (expected or np.size(data)) / w.sum()
+
+
+def counts(
+    reference: ArrayLike,
+    data: ArrayLike,
+    edges: ArrayLike,
+    xlabel: str = "x",
+    title: str = "",
+    *,
+    expected: float | None = None,
+    weights: ArrayLike | None = None,
+    log_ratio: ArrayLike | None = None,
+    **options: Any,
+) -> hv.Overlay:
+    """Histogram one column of the data over the reference, scaled to the expected count.
+
+    With ``log_ratio``, f on each reference event, the reference times eᶠ is drawn too.
+    """
+    bins, w = np.asarray(edges, float), _expected(reference, data, expected, weights)
+    floor = 0.05 if options.get("logy") else 0.0
+    layers = [steps(bins, np.maximum(_binned(reference, bins, w), floor), "reference", BLUE)]
+    if log_ratio is not None:
+        learned = _binned(reference, bins, w * np.exp(np.minimum(log_ratio, 50)))
+        layers.append(steps(bins, np.maximum(learned, floor), "reference × learned ratio", GREEN))
+    seen = _binned(data, bins)
+    seen[seen == 0] = np.nan
+    centres = (bins[1:] + bins[:-1]) / 2
+    layers.append(
+        measured(centres, seen, np.minimum(np.sqrt(seen), seen - floor), "data", VERMILION)
+    )
+    look = {"xlabel": xlabel, "ylabel": "events per bin", "legend_position": "top_right"}
+    return styled(hv.Overlay(layers), title, **look | options)
+
+
+def ratio(
+    x: ArrayLike,
+    learned: Mapping[str, ArrayLike],
+    true: ArrayLike,
+    title: str = "",
+    **options: Any,
+) -> hv.Overlay:
+    """Draw named estimates of the ratio at the points ``x``, over the ``true`` one."""
+    layers = [line(x, true, "true", BLACK, line_dash="dashed", line_width=1.8)]
+    colors = (GREEN, *(color for color in PALETTE if color != GREEN))
+    layers += [line(x, r, name, c) for (name, r), c in zip(learned.items(), colors, strict=False)]
+    look = {"xlabel": "x", "ylabel": "data / reference", "legend_position": "top_left"}
+    return styled(hv.Overlay(layers), title, **look | options)
+
+
+def null(
+    toys: ArrayLike,
+    chi2: ChiSquareFit | None = None,
+    observed: float | None = None,
+    title: str = "",
+    **options: Any,
+) -> hv.Overlay:
+    """Histogram the toys' statistic, with a fitted χ² and the data's value.
+
+    A value far beyond the toys is drawn at the right edge, so that they stay visible.
+    """
+    values = np.asarray(toys, float)
+    middle = float(np.median(values))
+    reach = float(values.max()) - middle or 1.0
+    low = min(0.0, max(float(values.min()), middle - 2 * reach))
+    shown = None if observed is None else float(np.clip(observed, low, middle + 5 * reach))
+    high = low + 1.05 * (max(middle + reach, shown or low) - low)
+    width = (middle + reach - low) / 25
+    edges = np.arange(low, high + width, width)
+    heights = _binned(values, edges)
+    layers = [steps(edges, heights, "toys", BLUE)]
+    if chi2 is not None:
+        t = np.linspace(width / 2, high, 200)
+        law = len(values) * width * chi2.pdf(t)
+        layers.append(line(t, law, "fitted χ²", BLACK, line_dash="dashed", line_width=1.8))
+    top = 1.15 * max(heights.max(), 1)
+    if shown is not None:
+        layers.append(line([shown, shown], [0, 0.6 * top], "data", VERMILION, line_width=4))
+        if shown != observed:
+            title = f"{title} (the data's {observed:,.0f} is off the scale)".strip()
+    look = {
+        "xlabel": "statistic t",
+        "ylabel": "toys per bin",
+        "xlim": (low, high),
+        "ylim": (0, top),
+        "legend_position": "top_right",
+    }
+    return styled(hv.Overlay(layers), title, **look | options)
+
+
+def verdict(result: TwoSampleResult, title: str | None = None, **options: Any) -> hv.Overlay:
+    """Draw a result's statistic among its toys."""
+    title = (
+        f"Z = {result.z:.1f}" + result.extrapolated * ", extrapolated" if title is None else title
+    )
+    if len(result.widths) == 1:
+        return null(result.toys, result.best.chi2, result.statistic, title, **options)
+    look = {"xlabel": "combined statistic, ln mean(1/p) over widths"}
+    return null(result.toys, None, result.statistic, title, **look | options)
+
+
+def column_shares(
+    result: TwoSampleResult, title: str = "Columns that f depends on"
+) -> hv.Rectangles:
+    """Draw each column's share of the variation of the learned log-ratio."""
+    bars = shares(np.array(list(result.columns.values())), list(result.columns), "")
+    return styled(bars, title, xlabel="share of the variation of f (%)", ylabel="column")
