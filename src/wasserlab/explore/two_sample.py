@@ -51,7 +51,7 @@ class _Model:
             if done == _TOYS:
                 self.null = Null(batches)
                 yield self.null
-            elif len(batches) == 1 or done % _TOYS_A_FRAME == 0:
+            elif done % _TOYS_A_FRAME == 0:
                 yield Null(batches)
 
 
@@ -62,7 +62,7 @@ def _model(size: int, gamma: float, landmarks: int, ridge: float) -> _Model:
         expected=nplm.EXPECTED,
         toys=_TOYS,
         gamma=gamma,
-        landmarks=landmarks,
+        landmarks=(np.arange(landmarks) + 0.5) / landmarks,
         ridge=ridge,
         standardize=False,
         random_state=0,
@@ -95,10 +95,10 @@ class TwoSampleExplorer(Explorer):
     )
     presets: ClassVar = {
         "No signal, yet a bump": {"fraction": 0, "gamma": 1000, "landmarks": 100, "ridge": 1e-7},
-        "Ten events in the tail": {"signal": "tail", "fraction": 0.005},
+        "Ten events in the tail": {"signal": "tail", "fraction": 0.005, "experiment": 6},
         "Too wide to see the peak": {"gamma": 0.5},
     }
-    grid = (("data", "ratio"), ("null",))
+    grid = (("data", "ratio"), ("null", "evidence"))
 
     signal = param.Selector(
         objects={"peak in the bulk": "bulk", "peak in the tail": "tail", "broad excess": "excess"},
@@ -110,7 +110,9 @@ class TwoSampleExplorer(Explorer):
         label="Signal fraction",
     )
     gamma = Steps(default=100, objects=log_steps(0.5, 2000), label="γ (large is narrow)")
-    landmarks = Steps(default=50, objects=[2, 5, 10, 20, 50, 100], label="Landmarks M")
+    landmarks = Steps(
+        default=50, objects=[2, 5, 10, 20, 50, 100], label="Landmarks M, evenly spaced"
+    )
     ridge = Steps(
         default=1e-5,
         objects={f"{10.0**e:.0e}".replace("e-0", "e-"): float(f"1e{e}") for e in range(-9, -1)},
@@ -132,6 +134,7 @@ class TwoSampleExplorer(Explorer):
         model = _model(state.reference, state.gamma, state.landmarks, state.ridge)
         (f,) = model.prepared.learn(data)
         reference, on_grid = _reference(state.reference), f(_GRID)
+        f_reference, f_data = (np.interp(x[:, 0], _GRID, on_grid) for x in (reference, data))
         figures: dict[str, partial[Any]] = {
             "data": partial(
                 plots.counts,
@@ -140,9 +143,12 @@ class TwoSampleExplorer(Explorer):
                 _EDGES,
                 title="Synthetic data against the reference",
                 expected=nplm.EXPECTED,
-                log_ratio=np.interp(reference[:, 0], _GRID, on_grid),
+                log_ratio=f_reference,
                 logy=True,
                 ylim=(0.1, 2000),
+            ),
+            "evidence": partial(
+                plots.evidence, reference, data, (f_reference, f_data), _EDGES, nplm.EXPECTED
             ),
             "ratio": partial(
                 plots.ratio,
@@ -153,6 +159,11 @@ class TwoSampleExplorer(Explorer):
                 ylim=(0, 8 if state.signal == "tail" and events else 3),
             ),
         }
+        if model.null is None:
+            yield Frame(
+                figures, f"The data give t = {f.t:.1f}. Is that a lot? Toys will tell.", ("Toys", 0)
+            )
+            figures = {}
         for null in model.nulls():
             done = len(null.t)
             title = f"t = {f.t:.1f} among {done} toys"

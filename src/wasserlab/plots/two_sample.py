@@ -14,7 +14,7 @@ from ..ratios import ChiSquareFit, TwoSampleResult
 from .explain import shares
 from .style import BLACK, BLUE, GREEN, PALETTE, VERMILION, line, steps, styled
 
-__all__ = ["column_shares", "counts", "null", "ratio", "verdict"]
+__all__ = ["column_shares", "counts", "evidence", "null", "ratio", "verdict"]
 
 
 def measured(x: ArrayLike, y: ArrayLike, error: ArrayLike, label: str, color: str) -> hv.Curve:
@@ -70,6 +70,22 @@ def counts(
     return styled(hv.Overlay(layers), title, **look | options)
 
 
+def evidence(
+    reference: ArrayLike,
+    data: ArrayLike,
+    f: tuple[ArrayLike, ArrayLike],
+    edges: ArrayLike,
+    expected: float,
+    title: str = "Where t comes from",
+    **options: Any,
+) -> hv.Curve:
+    """Draw each bin's part of t, given ``f`` on the reference's events and on the data's."""
+    bins, w = np.asarray(edges, float), expected / np.size(reference)
+    gain = _binned(data, bins, f[1]) - w * _binned(reference, bins, np.expm1(np.minimum(f[0], 50)))
+    look = {"xlabel": "x", "ylabel": "part of t per bin"}
+    return styled(steps(bins, 2 * gain, color=GREEN), title, **look | options)
+
+
 def ratio(
     x: ArrayLike,
     learned: Mapping[str, ArrayLike],
@@ -112,7 +128,7 @@ def null(
         layers.append(line(t, law, "fitted χ²", BLACK, line_dash="dashed", line_width=1.8))
     top = 1.15 * max(heights.max(), 1)
     if shown is not None:
-        layers.append(line([shown, shown], [0, 0.6 * top], "data", VERMILION, line_width=4))
+        layers.append(line([shown, shown], [0, 0.5 * top], "data", VERMILION, line_width=4))
         if shown != observed:
             title = f"{title} (the data's {observed:,.0f} is off the scale)".strip()
     look = {

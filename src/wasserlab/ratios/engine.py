@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._checks import Floats, Ints, count, positive
-from ..kernels.landmarks import choose_landmarks, nearest_landmark
+from ..kernels.landmarks import nearest_landmark
 from ..parallel import parallel_map
-from .features import subsample, typical_distance
+from .features import resolve_landmarks, subsample, typical_distance
 from .null import REACH, Null
 from .result import LogRatio, TwoSampleResult, WidthResult
-from .samples import Sample, Space
+from .samples import Sample, Space, as_sample
 from .statistic import Pool, Split
 
 LANDMARKS = 120
@@ -47,7 +48,7 @@ class Settings:
     expected: float | None
     toys: int
     gamma: float | Sequence[float] | None
-    landmarks: int | None
+    landmarks: int | ArrayLike | None
     landmark_method: str
     ridge: float | None
     newton_steps: int | None
@@ -57,7 +58,6 @@ class Settings:
         for name, check in (
             ("expected", positive),
             ("ridge", positive),
-            ("landmarks", count),
             ("newton_steps", count),
         ):
             if getattr(self, name) is not None:
@@ -96,13 +96,11 @@ class Engine:
         self.space, self.settings = space, settings
         seen = x[design]
         typical = typical_distance(seen, rng)
-        landmarks = choose_landmarks(
-            seen,
-            settings.landmarks or min(LANDMARKS, len(seen)),
-            method=settings.landmark_method,
-            gamma=max(settings.gammas, default=8 / typical**2),
-            random_state=rng,
-        )
+        wanted = min(LANDMARKS, len(seen)) if settings.landmarks is None else settings.landmarks
+        if np.ndim(wanted):
+            wanted = space(as_sample(wanted, "landmarks", space.names))
+        narrow = max(settings.gammas, default=8 / typical**2)
+        landmarks = resolve_landmarks(wanted, seen, settings.landmark_method, narrow, rng)
         gammas = settings.gammas or _default_gammas(seen, landmarks, typical, rng)
         ridge = settings.ridge or PENALTY / len(x)
         tasks = [(x, weights, landmarks, float(gamma), ridge) for gamma in gammas]

@@ -56,7 +56,8 @@ class _Falkon(BaseEstimator):
     def _fit(
         self, x: Floats, y: Floats, weights: ArrayLike | None, loss: Callable[..., Any]
     ) -> Self:
-        w = event_weights(weights, len(x), "sample_weight", refuse="Falkon")
+        given = None if weights is None else np.asarray(weights)
+        w = event_weights(given, len(x), "sample_weight", refuse="Falkon")
         penalty = positive(self.ridge, "ridge") * len(x)
         tolerance, cap = positive(self.tol, "tol"), count(self.max_iter, "max_iter")
         choice(self.solver, "solver", ("falkon", "cg", "direct"))

@@ -47,7 +47,7 @@ class PreparedReference:
         toys: int = 300,
         reference_weight: ArrayLike | None = None,
         gamma: float | Sequence[float] | None = None,
-        landmarks: int | None = None,
+        landmarks: int | ArrayLike | None = None,
         landmark_method: str = "k-means++",
         ridge: float | None = None,
         newton_steps: int | None = 1,
@@ -66,9 +66,9 @@ class PreparedReference:
         self._n_jobs, self._progress = n_jobs, progress
         rng = np.random.default_rng(random_state)
         self._seed = integer_seed(rng)
-        if landmarks is not None:
-            count(landmarks, "landmarks", most=n // 2)
-        cut = max(int(DESIGN_SHARE * n) + 1, landmarks or 0)
+        cut = int(DESIGN_SHARE * n) + 1
+        if landmarks is not None and not np.ndim(landmarks):
+            cut = max(cut, count(landmarks, "landmarks", most=n // 2))
         design, self._drawable = map(np.sort, np.split(rng.permutation(n), [cut]))
         names = column_names(reference)
         space = Space.fit(sample[design], names, standardize, slices, rng, n_jobs)

@@ -114,7 +114,7 @@ class _Problem:
         self._w[self.removed] = 0
         y = (np.arange(len(self._w)) >= n).astype(np.float32)
         loss = partial(logistic_loss, y=y, w=self._w)
-        found = minimise(self, loss, np.zeros_like(y), steps=steps, tolerance=1e-3)
+        found = minimise(self, loss, np.zeros_like(y), steps=steps, tolerance=0.02)
         t = self.statistic(found.f[:n], found.f[n:])
         return Fit(t, found.beta, found.converged or steps is not None)
 

@@ -27,7 +27,7 @@ def two_sample_test(
     toys: int = 300,
     reference_weight: ArrayLike | None = None,
     gamma: float | Sequence[float] | None = None,
-    landmarks: int | None = None,
+    landmarks: int | ArrayLike | None = None,
     landmark_method: str = "k-means++",
     ridge: float | None = None,
     newton_steps: int | None = 1,
@@ -69,6 +69,7 @@ def two_sample_test(
         By default four widths are combined.
     landmarks, landmark_method
         How many centres (120 by default), chosen by :func:`wasserlab.kernels.choose_landmarks`.
+        For a table they may be given as rows, which must not have been picked to suit the data.
     ridge : float, optional
         λ, against a loss averaged over all n rows of both samples. By default 0.25/n.
     newton_steps : int or None

@@ -1,0 +1,66 @@
+"""Falkon's memory on a million rows, and the time of a converged toy against scikit-learn's.
+
+python benchmarks/falkon.py [toy | million]
+"""
+
+import sys
+
+import numpy as np
+from _tools import cpu_seconds, peak_gigabytes
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+
+from wasserlab.datasets.nplm import drift_chamber
+from wasserlab.ratios import FalkonRegressor
+from wasserlab.ratios.statistic import Pool, Split
+
+
+def toy(reference=200_000, size=5000, landmarks=50, gamma=1 / (2 * 4.84**2), ridge=1e-7):
+    """The settings of the monitoring example in Letizia's slides."""
+    rng = np.random.default_rng(0)
+    x = drift_chamber(reference + size, random_state=rng).to_numpy()
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    centres = x[rng.choice(len(x), landmarks, replace=False)]
+
+    def theirs(rows):
+        y = np.isin(np.arange(len(x)), rows)
+        w = np.where(y, 1, size / reference)
+        phi = Nystroem(gamma=gamma, n_components=landmarks).fit(centres).transform(x)
+        model = LogisticRegression(
+            C=1 / (ridge * len(x)), fit_intercept=False, solver="newton-cholesky", tol=1e-6
+        )
+        f = model.fit(phi, y, sample_weight=w).decision_function(phi)
+        return 2 * (f[y].sum() - w[~y] @ np.expm1(f[~y]))
+
+    pool, setup = cpu_seconds(lambda: Pool(x, np.ones(len(x)), centres, gamma, ridge), 2)
+    print(f"features, once for all toys: {setup:.3f} s")
+    print("toy  t (ours)  t (scikit-learn)  one step  converged  scikit-learn  ratio")
+    ratios = []
+    for i in range(5):
+        split = Split(rng.choice(len(x), size, replace=False), size)
+        _, step = cpu_seconds(lambda s=split: pool.fit([s] * 20, 1))
+        (fit,), ours = cpu_seconds(lambda s=split: pool.fit([s], None), 3)
+        t, peer = cpu_seconds(lambda s=split: theirs(s.removed), 3)
+        ratios.append(peer / ours)
+        times = f"{step / 20:8.4f} s {ours:8.4f} s {peer:11.3f} s"
+        print(f"{i:3} {fit.t:9.3f} {t:17.3f} {times} {ratios[-1]:5.1f}×")
+    print(f"median: {np.median(ratios):.1f}× faster")
+
+
+def million(n=1_000_000, landmarks=2000):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(n + 10_000, 8))
+    truth = np.sin(x[:, 0] + x[:, 1]) + x[:, 2] * x[:, 3] / 2
+    y = truth[:n] + rng.normal(0, 0.3, n)
+    model = FalkonRegressor(gamma=0.05, ridge=1e-5, landmarks=landmarks, tol=1e-3, random_state=0)
+    _, seconds = cpu_seconds(lambda: model.fit(x[:n], y))
+    error = np.sqrt(np.mean((model.predict(x[n:]) - truth[n:]) ** 2))
+    print(
+        f"{n:,} rows, M = {landmarks:,}: {model.n_iter_} iterations, converged {model.converged_}, "
+        f"{seconds:.0f} CPU s, peak {peak_gigabytes():.2f} GB, test RMSE {error:.3f}"
+    )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["million", "toy"]:
+        {"toy": toy, "million": million}[name]()

@@ -1,0 +1,67 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import wasserlab as wl
+from wasserlab.cli import main
+from wasserlab.datasets.nplm import drift_chamber
+
+QUICK = ["--toys", "39", "--landmarks", "20", "--quiet"]
+
+
+def run(folder, reference, data, *flags):
+    reference.to_csv(folder / "reference.csv", index=False)
+    data.to_parquet(folder / "data.parquet")
+    paths = [folder / "reference.csv", folder / "data.parquet", "--out", folder / "out"]
+    return main(["compare", *map(str, paths), *QUICK, *flags])
+
+
+def result(folder):
+    return json.loads((folder / "out" / "result.json").read_text())
+
+
+def test_rows_give_what_the_function_gives_and_names_stay_text(tmp_path, capsys):
+    names = {"hits": "<b>noise</b>"}
+    reference = drift_chamber(3000, random_state=0).rename(columns=names)
+    data = drift_chamber(400, threshold=0.8, random_state=1).rename(columns=names)
+    assert run(tmp_path, reference, data[data.columns[::-1]], "--expected", "400") == 0
+    found = result(tmp_path)
+    direct = wl.two_sample_test(
+        reference, data, expected=400, toys=39, landmarks=20, random_state=0
+    )
+    assert found["statistic"] == pytest.approx(direct.statistic, rel=1e-4)
+    assert (found["version"], found["p_value"], found["extrapolated"]) == (1, 1 / 40, True)
+    assert found["column_shares"]["<b>noise</b>"] > 0.5
+    assert "The data differ" in capsys.readouterr().out
+    assert "<b>noise" not in (tmp_path / "out" / "report.html").read_text()
+    assert pd.read_csv(tmp_path / "out" / "events.csv").name[0] == direct.log_ratio.argmax()
+
+
+def test_clouds_are_compared_by_id_and_a_small_reference_is_noted(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    reference, data = (
+        pd.DataFrame(rng.normal(size=(20 * n, 2)) * scale, columns=["u", "v"]).assign(
+            jet=np.repeat([f"=j{i}" for i in range(n)], 20)
+        )
+        for n, scale in ((100, 1), (50, [1, 1.6]))
+    )
+    assert run(tmp_path, reference, data, "--id", "jet") == 0
+    assert result(tmp_path)["z"] > 3 and result(tmp_path)["data_events"] == 50
+    assert "reference is too small" in capsys.readouterr().out
+    assert pd.read_csv(tmp_path / "out" / "events.csv").name.str.startswith("'=j").all()
+
+
+def test_weights_belong_to_the_reference_and_signed_ones_are_refused_by_name(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    reference = pd.DataFrame({"x": rng.normal(size=5000)}).eval("w = exp(0.4 * x)")
+    data = pd.DataFrame({"x": rng.normal(0.4, size=300)})
+    assert run(tmp_path, reference, data, "--weight", "w") == 0
+    before = result(tmp_path)
+    assert before["p_value"] > 0.05 and before["columns"] == ["x"]
+    assert run(tmp_path, reference.eval("w = w - 0.5"), data, "--weight", "w") == 1
+    assert "column 'w' of the reference has" in capsys.readouterr().err
+    assert run(tmp_path, reference, data.eval("w = x**2"), "--weight", "w") == 1
+    assert "unequal weights" in capsys.readouterr().err
+    assert result(tmp_path) == before
