@@ -1,0 +1,122 @@
+"""Find the most promising pair of windows in a histogram, and fit two peaks inside them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter, gaussian_filter1d
+from scipy.special import kl_div
+
+from .._checks import Floats
+from .solvers import TINY
+
+_WINDOW_SHARES = (0.02, 0.04, 0.06, 0.08, 0.1, 0.14)  # Of the bins: from 1 to 7 out of 50.
+_STEPS_PER_BIN = 10
+_MAX_STEPS = 2000
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Two ranges of bins, the lower first. They are disjoint, or the same for equal masses."""
+
+    low: slice
+    high: slice
+
+    def region(self, bins: int) -> Floats:
+        """Return 1 for the bins with a jet in each window, in either order, and 0 elsewhere."""
+        inside = np.zeros((bins, bins))
+        inside[self.low, self.high] = inside[self.high, self.low] = 1
+        return inside
+
+
+@dataclass(frozen=True)
+class PeakFit:
+    """D ≈ background + f₁₂ p₁ p₂ᵀ + f₂₁ p₂ p₁ᵀ, with a peak in each signal topic p."""
+
+    peaks: tuple[float, float]
+    topics: Floats  # (bins, 2)
+    backgrounds: Floats  # (bins, 2): the first and the second jet's.
+    signal: Floats  # (bins, bins) fitted signal events.
+    log_ratio: Floats  # (bins, bins)
+    converged: bool
+
+
+def best_windows(counts: Floats, expected: Floats) -> Windows:
+    """Return the windows whose region has the most significant excess over the expected counts."""
+    bins = len(counts)
+    widths = np.unique(np.maximum(np.round(bins * np.array(_WINDOW_SHARES)), 1)).astype(int)
+    start, stop = np.array([(i, i + w) for w in widths for i in range(bins - w + 1)]).T
+    member = 1.0 * ((start[:, None] <= np.arange(bins)) & (np.arange(bins) < stop[:, None]))
+    low, high = np.nonzero((stop[:, None] <= start) | np.eye(len(start), dtype=bool))
+    once = np.where(low == high, 0.5, 1.0)
+    seen, mean = (once * (member @ (m + m.T) @ member.T)[low, high] for m in (counts, expected))
+    # Mixing keeps each window's number of jets, so wide windows fluctuate less than Poisson.
+    outside = 1 - member @ (counts.sum(0) + counts.sum(1)) / (2 * counts.sum())
+    gain = kl_div(np.maximum(seen, mean), mean + TINY) / (outside[low] * outside[high] + 1e-9)
+    a, b = low[gain.argmax()], high[gain.argmax()]
+    return Windows(slice(start[a], stop[a]), slice(start[b], stop[b]))
+
+
+def fit_peaks(counts: Floats, expected: Floats, edges: Floats, windows: Windows) -> PeakFit:
+    """Fit by Poisson EM, with Breit–Wigner signal topics that peak inside the windows.
+
+    A free topic's tails cannot be told from background, and a topic cut off at its window ranks
+    the events outside it at random. The long tails of this shape fill that gap.
+    Each jet has a free background shape, and the two are correlated as the mixed events are.
+    """
+    total = counts.sum()
+    first, second = counts.sum(1), counts.sum(0) / total
+    coupling = (gaussian_filter(expected, 2) + 1) / (
+        gaussian_filter(np.outer(first, second), 2) + 1
+    )
+    centres, shapes = zip(
+        *(_line_shapes(edges, w) for w in (windows.low, windows.high)), strict=True
+    )
+    log_shapes = [np.log(candidates) for candidates in shapes]
+
+    region = windows.region(len(counts))
+    excess = np.maximum(counts - expected, 1e-3) * region
+    forward = np.triu(excess) - np.diag(np.diag(excess)) / 2
+    backward, previous, converged = excess - forward, -np.inf, False
+    for _ in range(_MAX_STEPS):
+        jets = forward.sum(1) + backward.sum(0), forward.sum(0) + backward.sum(1)
+        if windows.low == windows.high:  # One particle twice.
+            jets = (jets[0] + jets[1],) * 2
+        picks = [(logs @ n).argmax() for logs, n in zip(log_shapes, jets, strict=True)]
+        pair = np.outer(shapes[0][picks[0]], shapes[1][picks[1]])
+        events = forward.sum(), backward.sum()
+        background = np.outer(first, second) * coupling
+        model = background + events[0] * pair + events[1] * pair.T + TINY
+        likelihood = np.vdot(counts, np.log(model)) - model.sum()
+        if converged := bool(likelihood - previous < 1e-4):
+            break
+        previous, ratio = likelihood, counts / model
+        forward, backward = ratio * pair * events[0], ratio * pair.T * events[1]
+        background *= ratio
+        first = background.sum(1) / (coupling @ second)
+        second = background.sum(0) / (first @ coupling)
+
+    # One event added to each order and half to each bin keep the score finite for unseen pairs.
+    signal = (events[0] + 1) * pair + (events[1] + 1) * pair.T
+    smooth = np.column_stack([first * second.sum(), second * first.sum()])
+    smooth = gaussian_filter1d(smooth, 0.7, axis=0, mode="nearest") + 0.5
+    smooth /= smooth.sum(0)
+    return PeakFit(
+        (float(centres[0][picks[0]]), float(centres[1][picks[1]])),
+        np.column_stack([shapes[0][picks[0]], shapes[1][picks[1]]]),
+        smooth,
+        signal,
+        np.log(signal / (first.sum() * second.sum() * np.outer(*smooth.T) * coupling)),
+        converged,
+    )
+
+
+def _line_shapes(edges: Floats, window: slice) -> tuple[Floats, Floats]:
+    """Return a grid of Breit–Wigner shapes centred in the window: centres, and (shapes, bins)."""
+    low, high, bins = edges[window.start], edges[window.stop], window.stop - window.start
+    positions = np.linspace(low, high, min(_STEPS_PER_BIN * bins, 100) + 1)
+    half_widths = (high - low) * np.geomspace(0.1, 0.6, 10)
+    centre, half_width = (grid.reshape(-1, 1) for grid in np.meshgrid(positions, half_widths))
+    shapes = np.diff(np.arctan((edges - centre) / half_width)) + TINY
+    return centre[:, 0], shapes / shapes.sum(1, keepdims=True)

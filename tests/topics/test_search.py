@@ -1,0 +1,145 @@
+from itertools import permutations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from wasserlab.topics import InjectionStudy, resonance_search
+from wasserlab.topics.mixing import MixedEvents, kinematic_cells
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def qcd(events, rng):
+    """Synthetic jets whose masses are independent given pT, and far from it otherwise."""
+    pt = (1200 + rng.exponential(400, (events, 1))) * rng.uniform(0.9, 1, (events, 2))
+    return pt * rng.gamma(3, 0.04, (events, 2)), pt
+
+
+def with_signal(masses, seed=0, signal=300):
+    rng = np.random.default_rng(seed)
+    pairs, pt = qcd(20_000, rng)
+    pairs[:signal] = rng.permuted(rng.normal(masses, 12, (signal, 2)), axis=1)
+    return pairs, pt
+
+
+@given(st.integers(0, 10**6))
+def test_moments_are_those_of_all_swaps_within_cells(seed):
+    rng = np.random.default_rng(seed)
+    index, weights = rng.integers(4, size=(8, 2)), rng.normal(size=(4, 4))
+    cells = np.array([0, 0, 0, 0, 2, 2, 2, 3])
+    sums = [
+        weights[index[:, 0], index[[*a, *b, 7], 1]].sum()
+        for a, b in product(permutations(range(4)), permutations(range(4, 7)))
+    ]
+    moments = MixedEvents(index, cells, 4).moments(weights)
+    np.testing.assert_allclose(moments, [np.mean(sums), np.var(sums)], atol=1e-10)
+
+
+@pytest.mark.parametrize("both", [12, 16, 22, 30])
+def test_the_tail_is_close_to_and_above_fishers_exact_test(both):
+    sizes = [both, 200 - both, 500 - both, 9300 + both]
+    index = np.repeat([[1, 1], [1, 0], [0, 1], [0, 0]], sizes, axis=0)
+    log_p = MixedEvents(index, np.zeros(10_000, int), 2).log_p_value(np.diag([0.0, 1.0]))
+    exact = stats.hypergeom.logsf(both - 1, 10_000, 200, 500)
+    assert exact - 0.01 <= log_p <= 0.95 * exact
+
+
+def test_cells_are_small_and_local():
+    pt = qcd(5000, np.random.default_rng(0))[1]
+    cells = kinematic_cells(pt)
+    assert 64 <= np.bincount(cells).min() <= np.bincount(cells).max() <= 128
+    assert pd.Series(pt[:, 0]).groupby(cells).std().median() < 0.1 * pt[:, 0].std()
+
+
+def test_p_values_of_independent_background_samples_are_not_too_small():
+    rng = np.random.default_rng(0)
+    p = [resonance_search(*qcd(4000, rng), bins=25, random_state=rng).p_value for _ in range(150)]
+    assert stats.kstest(p, "uniform", alternative="greater").pvalue > 0.05
+    assert np.mean(np.less(p, 0.5)) > 0.25  # Nor is the test blind.
+
+
+def test_kinematics_explain_away_a_narrow_correlation_that_fools_the_test_without_them():
+    rng = np.random.default_rng(0)
+    pairs, pt = qcd(20_000, rng)
+    pt[:400] += 5000
+    pairs[:400] = rng.normal(400, 12, (400, 2))
+    blind = resonance_search(pairs, random_state=0)
+    assert blind.z > 5
+    assert "No kinematics" in str(blind)
+    assert resonance_search(pairs, pt, random_state=0).verdict == "no evidence"
+
+
+@pytest.mark.parametrize("masses", [(100, 500), (250, 400), (350, 350)])
+def test_peaks_are_found_wherever_they_are(masses):
+    result = resonance_search(*with_signal(masses), random_state=0)
+    assert result.verdict == "strong evidence"
+    assert result.converged
+    np.testing.assert_allclose(result.peaks, masses, atol=8)
+    assert result.z == pytest.approx(stats.norm.isf(result.p_value))
+    assert result.observed > result.expected
+    assert result.score([masses, masses[::-1]]).min() > result.score([[180, 180], [-5, 1e6]]).max()
+
+
+def test_z_stays_finite_when_p_underflows():
+    result = resonance_search(*with_signal((100, 500), signal=8000), random_state=0)
+    assert result.p_value == 0
+    assert 38 < result.z < np.inf
+
+
+def test_units_do_not_matter_and_the_input_is_left_alone():
+    pairs, pt = with_signal((100, 500))
+    pairs.flags.writeable = pt.flags.writeable = False
+    gev, tev = (resonance_search(pairs / u, pt / u, random_state=0) for u in (1, 1024))
+    assert gev.z == pytest.approx(tev.z)
+    np.testing.assert_allclose(gev.score(pairs), tev.score(pairs / 1024))
+
+
+@given(st.integers(0, 10**6), st.integers(3, 30), st.integers(4, 60), st.booleans())
+def test_small_samples_of_tied_values_give_a_finite_answer(seed, levels, bins, kinematics):
+    rng = np.random.default_rng(seed)
+    pairs, pt = rng.geometric(1 / levels, (100, 2)), rng.integers(3, size=(100, 2))
+    result = resonance_search(pairs, pt if kinematics else None, bins=bins, random_state=0)
+    assert 1e-4 < result.p_value <= 1
+    assert np.isfinite([result.z, *result.peaks, *result.score(pairs)]).all()
+
+
+def test_bad_input_is_named():
+    pairs, pt = qcd(500, np.random.default_rng(0))
+    for arguments, message in [
+        ((np.sort(pairs), pt), "sorted by the observable"),
+        ((pairs, pt[1:]), "499 rows"),
+        ((pairs, pt * 0), "same for every event"),
+        ((pairs[:50],), "at least 100"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            resonance_search(*arguments)
+
+
+def test_a_study_keeps_its_test_events_out_of_every_sample():
+    numbers = np.arange(2400.0).reshape(-1, 2)
+    study = InjectionStudy(numbers, numbers, np.arange(1200) >= 1000, random_state=0)
+    seen = []
+    assert study.evaluate(lambda pairs: seen.append(pairs) or pairs[:, 0]).auc == 1
+    pairs, kinematics = study.sample(0.1)
+    assert np.mean(pairs[:, 0] >= 2000) == pytest.approx(0.1, abs=0.001)
+    assert not np.isin(seen[0], pairs).any()
+    np.testing.assert_array_equal(pairs, kinematics)
+    with pytest.raises(ValueError, match="between 0 and"):
+        study.sample(0.5)
+
+
+def test_the_lhc_olympics_resonance_is_found_at_one_percent_and_not_at_zero(shared_data):
+    events = pd.read_parquet(shared_data / "lhco" / "dijets_100k.parquet")
+    columns = events[["mass_1", "mass_2"]], events[["pt_1", "pt_2"]], events.label
+    study = InjectionStudy(*columns, random_state=0)
+    found = resonance_search(*study.sample(0.01), random_state=0)
+    assert found.z > 5
+    assert (np.abs(np.subtract(found.peaks, [100, 500])) < [20, 30]).all()
+    assert study.evaluate(found.score).auc > max(0.92, study.baseline.auc)
+    pairs, pt = study.sample(0)
+    assert resonance_search(pairs, pt, random_state=0).verdict == "no evidence"
+    assert resonance_search(pairs, random_state=0).verdict == "no evidence"
