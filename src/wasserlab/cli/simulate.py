@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .options import add_run_options, run_keywords
@@ -30,9 +33,23 @@ def run(args: argparse.Namespace) -> None:
     if args.out.suffix.lower() != suffix or args.out.is_dir():
         raise ValueError(f"--out must name a {suffix} file for the sample {args.sample}")
     args.out.parent.mkdir(parents=True, exist_ok=True)
-    data, settings = simulate(args.sample, args.events, **run_keywords(args))
+    with _silenced_stdout():
+        data, settings = simulate(args.sample, args.events, **run_keywords(args))
     if isinstance(data, Clouds):
         save_clouds(data, args.out, settings=settings)
     else:
         save_events(data, args.out, settings=settings)
     print(f"Wrote {len(data):,} simulated events to {args.out}. {settings['selection']}.")
+
+
+@contextmanager
+def _silenced_stdout() -> Iterator[None]:
+    """Hide the banner that FastJet prints from C++, here and in workers started meanwhile."""
+    saved = os.dup(1)
+    try:
+        with open(os.devnull, "wb") as sink:
+            os.dup2(sink.fileno(), 1)
+        yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)

@@ -23,6 +23,8 @@ _HEAD = 200
 # A comma comes last because it may also be the decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",")
 _SPACES = r"\s+"
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "-nan", "NULL", "null", "None", "<NA>")
+_TOTALS = ("total", "totals", "grand total", "sum")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|nan|", re.IGNORECASE)
 _WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -75,7 +77,9 @@ def _read(path: Path, encoding: str, decimal: str | None, text: Collection[str])
         "encoding": encoding,
         "names": names,
         "skiprows": start,
-        "converters": dict.fromkeys(verbatim, lambda cell: cell.strip() or None),
+        "dtype": dict.fromkeys(verbatim, str),
+        "keep_default_na": False,
+        "na_values": {name: [""] if name in verbatim else _MISSING for name in names},
     }
     with warnings.catch_warnings():
         # pandas would cut long rows short and only warn.
@@ -95,7 +99,9 @@ def _read(path: Path, encoding: str, decimal: str | None, text: Collection[str])
                 f"({str(error).split('C error:')[-1].strip()}); if commas are also decimal "
                 "marks, separate the fields with semicolons"
             ) from None
-    table = table.dropna(how="all")
+    table = table.assign(**{name: table[name].str.strip() for name in verbatim}).dropna(how="all")
+    if (table.iloc[-1:].map(key).isin(_TOTALS)).any(axis=None):
+        raise ValueError(f"line {start + 1 + table.index[-1]} holds totals, not a point; delete it")
     unused = [n for n in names if n.startswith("unnamed ") and table[n].isna().all()]
     table = table.drop(columns=unused)
     table.attrs.update(notes=notes, first_line=start + 1, decimal=decimal)
@@ -123,6 +129,9 @@ def _layout(lines: list[str]) -> tuple[str, list[list[str]], int]:
     if first_data == len(rows):
         return separator, rows, full[0]
     headers = [i for i in full if not lines[i].startswith("#")] or full[-1:]
+    if not headers and separator == "," and first_data and lines[first_data - 1][0].isalpha():
+        # Not a title: a header that decimal commas in the rows have outgrown.
+        headers = [first_data - 1]
     start = headers[-1] if width == 1 and headers else headers[0] if headers else first_data
     if lines[start].startswith("#"):  # As NumPy's savetxt writes a header.
         rows[start] = _split(lines[start].lstrip("# ") or lines[start], separator)

@@ -67,8 +67,8 @@ def as_truth(
     labels: Sequence[Any], positive: str | None
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Return which clouds are anomalous, and which have a label at all."""
-    known = np.array([not pd.isna(label) for label in labels])
     words = np.array([_comparable(label) for label in labels])
+    known = ~np.isin(words, ["none", "nan", "na", "<na>", "n/a"])
     present = sorted(set(words[known]))
     if positive is not None:
         if _comparable(positive) not in present:

@@ -96,7 +96,7 @@ def read_hdf(path: Path, name: str | None) -> pd.DataFrame:
     """Read a table written by pandas. It goes in pieces, because padding is most of a jet file."""
     parts: list[pd.DataFrame] = []
     with pd.HDFStore(path, mode="r") as store:
-        present = [key.lstrip("/") for key in store]
+        present = [key.lstrip("/") for key in store if key != "/"]
         name = only_one(name and name.lstrip("/"), present, "tables written by pandas")
         for start in count(0, _HDF_ROWS):
             part = pd.DataFrame(store.select(name, start=start, stop=start + _HDF_ROWS))

@@ -14,7 +14,7 @@ from .columns import key, listing
 
 _ROLES = {
     "pt": "pt", "y": "y", "rap": "y", "rapidity": "y", "eta": "eta", "deta": "eta", "phi": "phi",
-    "dphi": "phi", "e": "e", "energy": "e", "px": "px", "py": "py", "pz": "pz",
+    "dphi": "phi", "e": "e", "energy": "e", "px": "px", "py": "py", "pz": "pz", "x": "x",
 }  # fmt: skip
 # True rapidity is preferred to pseudorapidity, which equals it only for massless particles.
 _FORMS = (("pt", "y", "phi"), ("e", "px", "py", "pz"), ("pt", "eta", "phi"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -190,8 +190,10 @@ class _Reader:
     markers: dict[str, str]
     rng: np.random.Generator
     notes: list[str] = field(default_factory=list)
-    _missing: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    _first: tuple[str, set[str]] | None = None
+    # The files read so far, and for each column that matters, those of them that have it.
+    _seen: list[str] = field(default_factory=list)
+    _found: dict[str, set[str]] = field(default_factory=dict)
+    _first_columns: set[str] | None = None
 
     def read(self, files: Sequence[Path], progress: Progress) -> Points:
         self._check_size(files)
@@ -208,12 +210,12 @@ class _Reader:
                 )
             else:
                 everything.extend(points)
-        if self._missing or everything is None:
-            gaps = (f"{name!r} from {col.listing(at, 4)}" for name, at in self._missing.items())
+        if gaps := self._gaps():
             raise ValueError(
                 f"the files differ in their columns; missing are {'; '.join(gaps)}. "
                 "Choose shared ones with --columns"
             )
+        assert everything is not None
         return everything
 
     def _check_size(self, files: Sequence[Path]) -> None:
@@ -237,7 +239,7 @@ class _Reader:
             plan = make_plan(table, self.options, self.label or present)
             self.plan = replace(plan, label=self.label)
             self._describe(table, self.plan)
-        elif not self._agrees(table, self.plan):
+        if not self._agrees(table, self.plan):
             return None
         if self.options.rows:
             table[ROW] = table.index
@@ -253,7 +255,7 @@ class _Reader:
         return points
 
     def _describe(self, table: pd.DataFrame, plan: Plan) -> None:
-        self._first = col.source_of(table), {col.key(name) for name in table.columns}
+        self._first_columns = {col.key(name) for name in table.columns}
         used = [col.find_column(table, name) for name in plan.columns]
         markers = table.attrs.get("markers", {})
         self.markers = {name: markers[name] for name in used if name in markers}
@@ -269,23 +271,25 @@ class _Reader:
                 self.notes.append(f"Not used as coordinates: {col.listing(unused)}.")
 
     def _agrees(self, table: pd.DataFrame, plan: Plan) -> bool:
-        """Note what this file lacks, and what it has that the first file lacks."""
+        """Note which columns this file has, and say whether all files so far have the same."""
         file = col.source_of(table)
-        absent = [
-            n for n in plan.columns if not (col.matches(table, n) or col.stem(n) != col.key(n))
-        ]
-        for name in absent:
-            self._missing[name].append(file)
-        if self.options.columns is None and not plan.particles:
-            if self._first is not None:
-                for name in table.columns:
-                    new = col.key(name) not in self._first[1] and not col.is_bookkeeping(name)
-                    if new and col.is_numeric(table[name]):
-                        self._missing[name] = [self._first[0]]
-            for name, marker in table.attrs.get("markers", {}).items():
-                if col.key(self.markers.get(name, marker)) != col.key(marker):
-                    raise ValueError(
-                        f"{file} measures {marker!r} on {name!r}, where other files measure "
-                        f"{self.markers[name]!r}; choose markers or channels with --columns"
-                    )
-        return not self._missing
+        self._seen.append(file)
+        automatic = self.options.columns is None and not plan.particles
+        names = list(plan.columns)
+        if automatic and self._first_columns is not None:
+            new = (name for name in table.columns if col.key(name) not in self._first_columns)
+            names += [n for n in new if not col.is_bookkeeping(n) and col.is_numeric(table[n])]
+        for name in names:
+            has = col.matches(table, name) or col.matches(table, col.stem(name))
+            self._found.setdefault(name, set()).update([file] if has else [])
+        for name, marker in table.attrs.get("markers", {}).items():
+            if automatic and col.key(self.markers.get(name, marker)) != col.key(marker):
+                raise ValueError(
+                    f"{file} measures {marker!r} on {name!r}, where other files measure "
+                    f"{self.markers[name]!r}; choose markers or channels with --columns"
+                )
+        return all(len(files) == len(self._seen) for files in self._found.values())
+
+    def _gaps(self) -> list[str]:
+        lacking = {n: [f for f in self._seen if f not in has] for n, has in self._found.items()}
+        return [f"{name!r} from {col.listing(at, 4)}" for name, at in lacking.items() if at]

@@ -62,5 +62,5 @@ def along(cloud: Cloud, neighbours: Sequence[Cloud], direction: Floats, label: s
         f"{cloud.name} along its strongest direction",
         xlabel=label,
         ylabel="share per bin",
-        legend_position="top",
+        legend_position="top_right",
     )

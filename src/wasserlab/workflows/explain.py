@@ -23,7 +23,7 @@ class Explanation:
     ``shares`` splits among the coordinates the W₂² of each coordinate taken alone, and ``changes``
     says of each whether the cloud lies higher or lower, is wider or narrower, or differs in shape.
     Coordinates taken alone miss a changed correlation. ``direction`` does not: it is the unit
-    vector with the largest W₂² found, which is ``gain`` times that of the best coordinate.
+    vector with the largest W₂² that a random search found.
     """
 
     cloud: Cloud
@@ -32,26 +32,24 @@ class Explanation:
     shares: Floats
     changes: tuple[str, ...]
     direction: Floats
-    gain: float
 
     def in_words(self) -> str:
         """The coordinates that carry most of the difference."""
-        order = np.argsort(-self.shares, kind="stable")[:3]
-        main = [j for j in order if self.shares[j] >= max(0.15, 1e-9) or j == order[0]]
         if not self.shares.any():
             return "no single coordinate differs"
-        return "; ".join(
-            f"{self.columns[j]} {self.changes[j]} ({self.shares[j]:.0%})" for j in main
-        )
+        first, *others = np.argsort(-self.shares, kind="stable")[:3]
+        main = [first, *(j for j in others if self.shares[j] >= 0.15)]
+        parts = (f"{self.columns[j]} {self.changes[j]} ({self.shares[j]:.0%})" for j in main)
+        return "; ".join(parts)
 
     def direction_in_words(self) -> str:
         """The direction as a sum of its largest terms."""
         sizes = np.abs(self.direction)
-        main = [j for j in np.argsort(-sizes, kind="stable")[:3] if sizes[j] >= 0.4 * sizes.max()]
-        terms = (
-            f"{'−+'[int(self.direction[j] > 0)]} {sizes[j]:.2f} {self.columns[j]}" for j in main
-        )
-        return " ".join(terms).removeprefix("+ ")
+        main = [j for j in np.argsort(-sizes, kind="stable")[:3] if sizes[j] >= 0.3 * sizes.max()]
+        signs = np.where(self.direction > 0, "+", "−")
+        terms = [f"{signs[j]} {sizes[j]:.2f}·{self.columns[j]}" for j in main]
+        more = ["+ …"] if (sizes[main] ** 2).sum() < 0.99 else []
+        return " ".join(terms + more).removeprefix("+ ")
 
 
 def explain(
@@ -84,7 +82,6 @@ def explain(
         shares=alone / total if total else alone,
         changes=tuple(map(_change, alone, shift, widening)),
         direction=best,
-        gain=float(costs(best[None])[0] / alone.max()) if total else 1.0,
     )
 
 

@@ -60,10 +60,11 @@ class Report:
             (section.heading, [_prepared(block, figures) for block in section.blocks])
             for section in (*self.sections, self._provenance())
         ]
-        script, divs, library = "", [], ""
+        script, divs, library = "", [], []
         if figures:
             script, divs = components(figures)
-            library = Resources(mode="inline", components=["bokeh", "bokeh-gl"]).render_js()
+            # Not render_js: once Panel is imported, that also links to files on its server.
+            library = Resources(mode="inline", components=["bokeh", "bokeh-gl"]).js_raw
         source = resources.files(__package__).joinpath("report.html.j2").read_text("utf-8")
         template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
         return template.render(

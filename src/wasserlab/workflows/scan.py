@@ -23,6 +23,8 @@ from .inputs import chosen_options, describe, read_against
 from .ranking import Map, Ranking, lay_out, rank_clouds
 from .report import Report, Section, write_outputs
 
+__all__ = ["Scan", "scan"]
+
 _LISTED, _DRAWN = 10, 3
 _JET_AXES = ("long axis", "short axis")
 _METHOD_WORDS = {
@@ -157,9 +159,9 @@ def _summary(ranking: Ranking) -> str:
     m = len(ranking.reference)
     lowest = int(np.isclose(ranking.p_values, 1 / (m + 1)).sum())
     return (
-        f"{top} The p-values are calibrated against the reference. Its {m:,} clouds allow no "
-        f"p-value below 1/{m + 1:,}; {lowest:,} reach that, where about {n / (m + 1):.2g} would by "
-        "chance."
+        f"{top} The p-values are calibrated against the reference, whose {m:,} clouds allow no "
+        f"p-value below 1/{m + 1:,}. {lowest:,} reach it; chance alone gives {n / (m + 1):,.1f} on "
+        "average."
     )
 
 

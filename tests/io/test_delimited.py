@@ -1,0 +1,113 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wasserlab.io import numeric_columns, read_clouds, read_table
+
+CLEAN = "jet,y,phi,pt\n007,0.5,-1.25,10\n7,1.5,0.125,30\n007,-2,3,30\nNA,0,1,5\n"
+SEMICOLONS = CLEAN.replace(",", ";")
+VARIANTS = {
+    "clean": CLEAN,
+    "semicolons": SEMICOLONS,
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "quoted decimal commas": '"'
+    + SEMICOLONS.replace(".", ",").replace(";", '","').replace("\n", '"\n"')[:-1],
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "letter case": CLEAN.upper(),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "empty rows": "\n" + CLEAN.replace("30\n", "30\n\n,,,\n"),
+    "title": "Jets of run 12\n" + CLEAN,
+    "padded title": "Jets of run 12,,,\n,,,\n" + CLEAN,
+    "comments": "# made by hand, twice, in 2024, at CERN\n" + CLEAN,
+    "commented header": "# " + CLEAN,
+    "separator line": "sep=;\n" + SEMICOLONS,
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "pandas index": "".join(
+        f"{i - 1 if i else ''},{line}\n" for i, line in enumerate(CLEAN.split())
+    ),
+}
+
+
+def read(tmp_path, text, encode="utf-8", **options):
+    (tmp_path / "jets.csv").write_bytes(text.encode(encode))
+    return read_clouds(tmp_path / "jets.csv", **{"id": "jet", "weight": "pt"} | options)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_ordinary_variants_give_the_clean_result(tmp_path, variant):
+    clouds = read(tmp_path, VARIANTS[variant])
+    assert clouds.names == ("007", "7", "NA")
+    assert clouds.all_points.tolist() == [[0.5, -1.25], [-2, 3], [1.5, 0.125], [0, 1]]
+    assert clouds.all_masses.tolist() == [10, 30, 30, 5]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("jet,y,phi,pt\n", "no rows"),
+        (CLEAN.replace("1.5", ""), r"column 'y', line 3: no value"),
+        ("Title\n\n" + CLEAN.replace("1.5", "#DIV/0!"), r"line 5: '#DIV/0!' is not a finite"),
+        (CLEAN.replace("1.5", "inf"), "'inf' is not a finite number"),
+        (CLEAN.replace("NA,", ","), "line 5: no value says which cloud"),
+        (CLEAN.replace("phi", "y"), "names y twice"),
+        (CLEAN.replace(".", ","), "header's 4 fields"),
+        ("jet,y,pt\n1,0,5,1,5,2\n2,0,5,1,5,2\n", "header's 3 fields"),
+        (CLEAN + "Total,0,2.875,75\n", "line 6 holds totals"),
+        (CLEAN.replace(",5\n", ",-5\n"), "cloud 'NA' has the negative weight"),
+        ("jet;y;pt\na;1,234;1\nb;2,500;1\n", "'1,234'.*--decimal"),
+        ("jet;y;pt\na;0,25;1.234\nb;2,5;1.000\n", "'1.234'.*thousands"),
+        (CLEAN.replace("jet", "event"), "no column 'jet'; it has event, y, phi, pt"),
+    ],
+)
+def test_doubtful_tables_are_refused_with_the_cause(tmp_path, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(tmp_path, text)
+
+
+def test_options_settle_what_the_file_leaves_open(tmp_path):
+    assert read(tmp_path, "jet;y;pt\na;1,234;1\n", decimal=",").all_points.tolist() == [[1.234]]
+    for encoding in ("cp1252", "utf-16"):
+        with pytest.raises(ValueError, match="--encoding"):
+            read(tmp_path, CLEAN.replace("NA", "Müller"), encoding)
+        assert (
+            read(tmp_path, CLEAN.replace("NA", "Müller"), encoding, encoding=encoding).names[2]
+            == "Müller"
+        )
+    assert read(tmp_path, CLEAN.replace("1.5", ""), drop_missing=True).names == ("007", "NA")
+
+
+def test_a_table_without_a_header_loses_no_row_and_hides_its_label(tmp_path):
+    values = np.column_stack([np.arange(30) % 2, np.random.default_rng(0).normal(size=(30, 2))])
+    np.savetxt(tmp_path / "plain.txt", values)
+    np.testing.assert_allclose(read_table(tmp_path / "plain.txt"), values)
+    assert read_clouds(tmp_path / "plain.txt").columns == ("x1", "x2")
+
+
+def test_gzip(tmp_path):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert read_clouds(tmp_path / "a.csv.gz", columns=["y"]).names == ("a",)
+
+
+@given(
+    st.lists(st.tuples(*[st.floats(-1e9, 1e9, allow_subnormal=False)] * 2), min_size=1, max_size=8),
+    st.sampled_from([(",", "."), (";", "."), (";", ","), ("\t", ","), ("|", ".")]),
+)
+def test_what_pandas_writes_is_read_back_or_refused(tmp_path_factory, rows, dialect):
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    pd.DataFrame(rows, columns=["a", "b"]).to_csv(
+        path, index=False, sep=dialect[0], decimal=dialect[1]
+    )
+    try:
+        np.testing.assert_allclose(
+            numeric_columns(read_table(path), ["A", "B"]), rows, rtol=1e-12, atol=1e-15
+        )
+    except ValueError as error:
+        assert dialect[1] == "," and "--decimal" in str(error)

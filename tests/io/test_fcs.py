@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from sample_files import write_fcs
+
+from wasserlab.io import limits, read_clouds, read_table
+
+NAMES, MARKERS = ["FSC-A", "FL1", "FL2", "Time"], ["", "CD3-FITC", "CD4-PE", ""]
+CELLS = np.random.default_rng(0).integers(0, 1024, (50, 4))
+
+
+@pytest.mark.parametrize(
+    ("version", "bits"), [("2.0", 16), ("3.0", 24), ("3.1", 32), ("3.1", None)]
+)
+def test_log_amplification_and_gain_are_undone(tmp_path, version, bits):
+    path = write_fcs(tmp_path / "a.fcs", CELLS, NAMES, bits=bits, version=version, P2E="4,1", P1G=2)
+    expected = np.column_stack([CELLS[:, 0] / 2, 10 ** (4 * CELLS[:, 1] / 1024), CELLS[:, 2]])
+    np.testing.assert_allclose(read_clouds(path).all_points, expected)
+
+
+def test_channels_are_found_by_name_or_marker_and_time_only_on_request(tmp_path):
+    path = write_fcs(tmp_path / "a.fcs", CELLS, NAMES, MARKERS)
+    assert read_clouds(path).columns == ("FSC-A", "CD3-FITC", "CD4-PE")
+    for names in (["fl2", "FL1", "time"], ["CD4-PE", "cd3", "Time"]):
+        np.testing.assert_array_equal(
+            read_clouds(path, columns=names).all_points, CELLS[:, [2, 1, 3]]
+        )
+
+
+def test_compensation_recovers_the_true_intensities(tmp_path):
+    seen = CELLS.astype(float)
+    seen[:, 2] += 0.25 * CELLS[:, 1]
+    seen[:, 1] += 0.125 * CELLS[:, 2]
+    path = write_fcs(tmp_path / "a.fcs", seen, NAMES, SPILLOVER="2,FL2,FL1,1,0.125,0.25,1")
+    np.testing.assert_allclose(read_table(path, compensate=True), CELLS, atol=1e-9)
+    np.testing.assert_allclose(read_table(path), seen)
+    with pytest.raises(ValueError, match=r"b\.fcs: it has no compensation matrix"):
+        read_table(write_fcs(tmp_path / "b.fcs", seen, NAMES), compensate=True)
+
+
+def test_a_folder_is_matched_by_name_and_in_natural_order(tmp_path):
+    write_fcs(tmp_path / "p10.FCS", CELLS[:, ::-1], NAMES[::-1], MARKERS[::-1])
+    write_fcs(tmp_path / "p9.fcs", CELLS[:, :3], NAMES[:3], MARKERS[:3])
+    (tmp_path / "patients.csv").write_text("name,label\np9,ill\n")
+    (tmp_path / "._p9.fcs").write_text("left by macOS")
+    clouds = read_clouds(tmp_path, arcsinh=150)
+    assert clouds.names == ("p9", "p10")
+    for cloud in clouds:
+        np.testing.assert_allclose(cloud.points, np.arcsinh(CELLS[:, :3] / 150))
+
+
+def test_differing_channels_are_listed(tmp_path):
+    write_fcs(tmp_path / "a.fcs", CELLS[:, :2], ["FSC-A", "FL1"])
+    write_fcs(tmp_path / "b.fcs", CELLS[:, :2], ["FSC-A", "FL2"])
+    write_fcs(tmp_path / "c.fcs", CELLS[:, :1], ["FSC-A"])
+    with pytest.raises(ValueError, match=r"'FL1' from b.fcs, c.fcs; 'FL2' from a.fcs, c.fcs"):
+        read_clouds(tmp_path)
+    assert len(read_clouds(tmp_path, columns=["FSC-A"])) == 3
+
+
+def test_one_channel_with_two_markers_is_not_mixed_unasked(tmp_path):
+    write_fcs(tmp_path / "a.fcs", CELLS, NAMES, MARKERS)
+    write_fcs(tmp_path / "b.fcs", CELLS[:, [0, 2, 1, 3]], NAMES, ["", "CD4-PE", "CD3-FITC", ""])
+    with pytest.raises(ValueError, match=r"b\.fcs measures 'CD4-PE' on 'FL1'"):
+        read_clouds(tmp_path)
+    a, b = read_clouds(tmp_path, columns=["CD3", "CD4"])
+    np.testing.assert_array_equal(a.points, b.points)
+
+
+def test_damaged_files_are_refused_by_name(tmp_path):
+    whole = write_fcs(tmp_path / "cut.fcs", CELLS, NAMES).read_bytes()
+    for length in (0, 30, 200, len(whole) - 16, len(whole) - 1):
+        (tmp_path / "cut.fcs").write_bytes(whole[:length])
+        with pytest.raises(ValueError, match=r"cut\.fcs: it (is truncated|does not begin)"):
+            read_clouds(tmp_path / "cut.fcs")
+    with pytest.raises(ValueError, match=r"tot\.fcs: \$TOT promises 49 events, but it holds 50"):
+        read_clouds(write_fcs(tmp_path / "tot.fcs", CELLS, NAMES, TOT=49))
+
+
+def test_subsampling_is_seeded_and_without_replacement(tmp_path):
+    path = write_fcs(tmp_path / "a.fcs", np.arange(100.0)[:, None] ** 2, ["FL1"])
+    a, b, c = (read_clouds(path, subsample=30, random_state=s).all_points for s in (1, 1, 2))
+    assert np.array_equal(a, b) and not np.array_equal(a, c)
+    assert len(np.unique(a)) == 30
+
+
+def test_too_many_cells_are_refused_from_the_headers(tmp_path):
+    for name in "abc":
+        write_fcs(tmp_path / f"{name}.fcs", CELLS, NAMES, TOT=limits.MAX_POINTS // 2)
+    with pytest.raises(ValueError, match="300,000,000 points are above the limit"):
+        read_clouds(tmp_path)

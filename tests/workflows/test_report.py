@@ -1,0 +1,71 @@
+import errno
+import json
+from pathlib import Path
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import pytest
+
+import wasserlab
+from wasserlab.plots.style import styled
+from wasserlab.workflows.report import Report, Section, csv_text, write_outputs
+
+ODD = "</script><b>x</b>"
+
+
+def report(*blocks, seed=7):
+    return Report(
+        title=ODD,
+        summary=ODD,
+        sections=[Section(ODD, blocks)],
+        inputs={"Input": ODD},
+        columns=[ODD],
+        settings={"k": np.int64(3)},
+        seed=seed,
+    )
+
+
+def test_text_stays_text_and_figures_draw_with_no_other_file(tmp_path, browser):
+    figure = styled(hv.Curve([1, 2]), ODD)
+    write_outputs(tmp_path, report(ODD, {ODD: ODD}, pd.DataFrame({ODD: [ODD]}), [figure, figure]))
+    page, seen = browser.new_page(offline=True), []
+    page.on("request", lambda request: seen.append(request.url))
+    page.on("pageerror", seen.append)
+    page.goto((tmp_path / "report.html").as_uri())
+    page.locator(".bk-Figure").nth(1).wait_for()
+    assert seen == [(tmp_path / "report.html").as_uri()]
+    assert page.locator("b").count() == 0
+    assert page.locator("td").inner_text() == ODD
+    page.close()
+
+
+def test_provenance_is_in_both_files_and_json_is_strict(tmp_path):
+    write_outputs(tmp_path, report(), result={"z": np.inf, "t": np.arange(2)})
+    stored = json.loads((tmp_path / "result.json").read_text(), parse_constant=pytest.fail)
+    assert (stored["version"], stored["z"], stored["t"], stored["seed"]) == (1, None, [0, 1], 7)
+    page = (tmp_path / "report.html").read_text()
+    assert f"wasserlab {wasserlab.__version__}" in page and "k = 3" in page and "<b>" not in page
+
+
+def test_formulas_stay_text_in_a_spreadsheet():
+    table = pd.DataFrame({"name": ["=1+1", "@x", "-2+3", "-5", "a=b"], "score": -1.5})
+    names = [line.split(",")[0] for line in csv_text(table).split()[1:]]
+    assert names == ["'=1+1", "'@x", "'-2+3", "-5", "a=b"]
+
+
+@pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
+def test_a_failure_on_the_last_file_leaves_all_earlier_outputs(tmp_path, monkeypatch, fault):
+    write_outputs(tmp_path, report(), result={"z": 1})
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    write = Path.write_text
+
+    def failing(path, text, **options):
+        write(path, text[:10], **options)
+        if path.name == "result.json":
+            raise fault
+
+    monkeypatch.setattr(Path, "write_text", failing)
+    with pytest.raises(type(fault)):
+        write_outputs(tmp_path, report(seed=8), result={"z": 2})
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
