@@ -33,7 +33,7 @@ class InjectionStudy:
     """Hide a known share of signal in background, and judge scores on events kept aside.
 
     A fifth of the background and a tenth of the signal are kept aside at random, and enter no
-    sample. ``background`` limits how many of the other background events each sample holds.
+    sample. Each sample holds all the other background events, or at most ``background``.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class InjectionStudy:
         quiet_aside, self._all_background = np.split(quiet, [len(quiet) // 5])
         signal_aside, self._signal = np.split(signal, [len(signal) // 10])
         if background is not None:
-            count(background, "background", most=len(self._all_background))
+            count(background, "background")
         self._background = self._all_background[:background]
         aside = np.concatenate([quiet_aside, signal_aside])
         self._test_pairs, self._test_labels = self._pairs[aside], truth[aside]

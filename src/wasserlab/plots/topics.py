@@ -1,0 +1,174 @@
+"""Figures of dijet topics and of the resonance search."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+from scipy.special import kl_div
+
+from .._checks import Floats
+from ..anomaly import Evaluation
+from ..topics import DijetTopics, ResonanceResult
+from .style import BLACK, GREY, PALETTE, line, row, steps, styled
+
+__all__ = ["excess", "factorization", "fractions", "histogram", "roc", "search_topics", "shapes"]
+
+_BAR = {"colorbar": True, "colorbar_opts": {"width": 12}}
+_ROC_POINTS = np.linspace(0, 1, 120) ** 2
+
+
+def histogram(
+    counts: Floats, edges: Floats, label: str, title: str = "Histogram D", **options: Any
+) -> Any:
+    """Draw (bins, bins) counts of the observable ``label`` on a logarithmic colour scale."""
+    look = {"cmap": "viridis", "cnorm": "log", "clim": (0.5, max(counts.max(), 1))}
+    image = _matrix(np.where(counts >= 0.5, counts, np.nan), edges)
+    return styled(image, title, clabel="events", **look | _BAR | _jet_axes(label) | options)
+
+
+def excess(
+    result: ResonanceResult, label: str, title: str = "Excess over mixed events", **options: Any
+) -> hv.Overlay:
+    """Draw each bin's excess in standard deviations, and outline the windows that were tested."""
+    seen, mean = result.histogram, result.mixed
+    pulls = np.sign(seen - mean) * np.sqrt(2 * kl_div(seen, mean + 1e-12).clip(0))
+    image = _matrix(pulls, result.edges).opts(cmap="RdBu_r", clim=(-6, 6), clabel="σ", **_BAR)
+    (a, b), (c, d) = result.windows
+    boxes = hv.Rectangles([(a, c, b, d), (c, a, d, b)])
+    boxes = boxes.opts(fill_alpha=0, line_color=BLACK, line_width=1.5, framewise=True)
+    return styled(image.opts(framewise=True) * boxes, title, **_jet_axes(label) | options)
+
+
+def shapes(
+    edges: Floats,
+    topics: Floats,
+    label: str,
+    title: str = "Topics",
+    *,
+    names: Sequence[str] | None = None,
+    band: Floats | None = None,
+    truth: Floats | None = None,
+    **options: Any,
+) -> hv.Overlay:
+    """Draw the columns of ``topics``, with their (2, bins, k) ``band`` and the true shapes."""
+    layers = []
+    for a, topic in enumerate(topics.T):
+        color = PALETTE[a % len(PALETTE)]
+        if band is not None:
+            layers.append(_band(np.repeat(edges, 2)[1:-1], band[..., a].repeat(2, 1), color))
+        layers.append(steps(edges, topic, _name(names, a), color))
+    if truth is not None:
+        layers += [_reference((edges[1:] + edges[:-1]) / 2, truth)]
+    look = {"xlabel": label, "ylabel": "share per bin", "legend_position": "top_right"}
+    return styled(hv.Overlay(layers), title, **look | options)
+
+
+def search_topics(
+    result: ResonanceResult, label: str, title: str = "Topics of the search", **options: Any
+) -> hv.Overlay:
+    """Draw the search's background, averaged over the two jets, and its two peaks."""
+    topics = np.column_stack([result.backgrounds.mean(1), result.topics])
+    names = "background", "lower peak", "upper peak"
+    return shapes(result.edges, topics, label, title, names=names, **options)
+
+
+def fractions(
+    model: DijetTopics,
+    label: str,
+    title: str = "Fractions by group",
+    *,
+    names: Sequence[str] | None = None,
+    truth: Floats | None = None,
+    **options: Any,
+) -> hv.Overlay:
+    """Draw each topic's share of jets against the groups' labels, with (labels, k) true shares."""
+    x, band = model.groups_, model.group_fractions_band_
+    look: dict[str, Any] = {"xlabel": label, "ylabel": "share of jets", "ylim": (0, 1)}
+    if x.dtype.kind not in "iuf":
+        look["xticks"] = list(enumerate(map(str, x)))
+        x = np.arange(len(x))
+    layers = []
+    for a, share in enumerate(model.group_fractions_.T):
+        color = PALETTE[a % len(PALETTE)]
+        if band is not None:
+            layers.append(_band(x, band[..., a], color))
+        dots = hv.Scatter((x, share), label=_name(names, a)).opts(color=color, size=7)
+        layers += [line(x, share, _name(names, a), color), dots]
+    if truth is not None:
+        layers.append(_reference(x, truth))
+    return styled(hv.Overlay(layers), title, legend_position="right", **look | options)
+
+
+def factorization(model: DijetTopics, label: str) -> hv.Layout:
+    """Draw the data D and the fit P F Pᵀ, above the factors P and F."""
+    p, f, edges = model.topics_, model.mixing_, model.edges_
+    numbers = np.arange(1, len(f) + 1)
+    cells = [(a, b, f[a - 1, b - 1], f"{f[a - 1, b - 1]:.2f}") for a in numbers for b in numbers]
+    tiles = _matrix(f, np.arange(len(f) + 1) + 0.5).opts(cmap="Blues", clim=(0, 1.6 * f.max()))
+    text = hv.Labels([(a, b, words) for a, b, _, words in cells]).opts(text_color=BLACK)
+    ticks = {"xticks": numbers.tolist(), "yticks": numbers.tolist()}
+    return row(
+        histogram(model.histogram_, edges, label, "Data D"),
+        histogram(model.histogram_.sum() * p @ f @ p.T, edges, label, "Fit P F Pᵀ"),
+        shapes(edges, p, label, "P: one column for each topic", band=model.topics_band_),
+        styled(tiles * text, "F: the share of each pairing", **ticks | _jet_axes("topic")),
+        columns=2,
+    )
+
+
+def roc(
+    fits: Mapping[str, tuple[Evaluation | None, Evaluation | None]],
+    ceiling: Evaluation,
+    baseline: Evaluation,
+    title: str = "ROC curves",
+    **options: Any,
+) -> hv.Overlay:
+    """Draw each named (fit, same fit at zero signal) between the ceiling and the baseline.
+
+    A fit that is None keeps its place in the legend, and has no curve yet.
+    """
+
+    def curve(result: Evaluation | None, name: str, color: str, **look: Any) -> hv.Curve:
+        if result is None:
+            return line([], [], name, color, **look)
+        kept = np.interp(_ROC_POINTS, result.background_efficiency, result.signal_efficiency)
+        return line(_ROC_POINTS, kept, name, color, **look)
+
+    layers = [curve(ceiling, "with labels", BLACK, line_width=1.5)]
+    for (name, (fit, blank)), color in zip(fits.items(), PALETTE[1:], strict=False):
+        layers.append(curve(fit, name, color))
+        layers.append(curve(blank, f"{name}, no signal", color, line_dash="dotted", line_width=2))
+    layers.append(curve(baseline, "max(m₁, m₂)", GREY, line_dash="dashed", line_width=2))
+    axes = {"xlabel": "background kept", "ylabel": "signal kept", "xlim": (0, 1), "ylim": (0, 1.03)}
+    return styled(hv.Overlay(layers), title, **axes | {"legend_position": "bottom_right"} | options)
+
+
+def _matrix(values: Floats, edges: Floats) -> Any:
+    """Return a matrix with its first index along x. An image is far lighter, where it will do."""
+    if np.allclose(np.diff(edges) / (edges[1] - edges[0]), 1):
+        bounds = edges[0], edges[0], edges[-1], edges[-1]
+        return hv.Image(values.T[::-1].astype(np.float32), bounds=bounds)
+    return hv.QuadMesh((edges, edges, values.T))
+
+
+def _jet_axes(label: str) -> dict[str, Any]:
+    return {"xlabel": f"jet 1: {label}", "ylabel": f"jet 2: {label}"}
+
+
+def _name(names: Sequence[str] | None, a: int) -> str:
+    return names[a] if names else f"topic {a + 1}"
+
+
+def _band(x: Floats, limits: Floats, color: str) -> hv.Area:
+    area = hv.Area((x, *limits), vdims=["y", "upper"])
+    return area.opts(color=color, alpha=0.3, line_alpha=0, show_legend=False)
+
+
+def _reference(x: Floats, columns: Floats) -> hv.Curve:
+    """Draw several true curves as one layer, with one entry in the legend."""
+    y = np.vstack([columns, np.full(columns.shape[1], np.nan)]).T.ravel()
+    x = np.tile(np.append(x, x[-1]), columns.shape[1])
+    return line(x, y, "truth", BLACK, line_dash="dashed", line_width=1.5)

@@ -1,0 +1,156 @@
+"""From a table of dijet events to topics, a resonance search and a report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..io import columns as col
+from ..io.options import InputOptions, PathLike, Source
+from ..parallel import Progress
+from ..plots import topics as plots
+from ..topics import DijetTopics, ResonanceResult, quantile_groups, resonance_search
+from .inputs import chosen_options, describe, read_rows
+from .report import Report, Section, write_outputs
+
+__all__ = ["topics"]
+
+_MOST_LABELS = 12  # A numeric column with more values than this is taken to be continuous.
+_SEARCH_FIELDS = (
+    *("verdict", "p_value", "z", "peaks", "windows"),
+    *("observed", "expected", "assumption", "converged"),
+)
+
+
+def topics(
+    source: Source,
+    out: PathLike,
+    *,
+    columns: Sequence[str],
+    kinematics: Sequence[str] = (),
+    groups: str | Sequence[str] = (),
+    n_topics: int = 2,
+    bins: int = 50,
+    solver: str = "em",
+    bootstrap: int = 30,
+    random_state: int = 0,
+    n_jobs: int | None = -1,
+    progress: Progress = False,
+    **input_options: Any,
+) -> tuple[ResonanceResult, DijetTopics]:
+    """Search a table's two ``columns`` for a resonance, fit topics, and write the report to ``out``.
+
+    ``groups`` names one column for the event, or one for each jet. A continuous one is cut into
+    five groups of equal size. See :func:`wasserlab.resonance_search` and
+    :class:`wasserlab.DijetTopics` for the rest.
+    """
+    groups = [groups] if isinstance(groups, str) else groups
+    if len(columns) != 2 or len(groups) > 2:
+        raise ValueError("name two columns, one for each jet, and at most two columns of groups")
+    if twice := set(map(col.key, columns)) & set(map(col.key, [*kinematics, *groups])):
+        raise ValueError(
+            f"{col.listing(sorted(twice))} is the observable itself; "
+            "kinematics and groups must be other columns, such as pT and rapidity"
+        )
+    options = InputOptions(columns=columns, **input_options)
+    if options.weight is not None:
+        raise ValueError("the p-value counts events, so they cannot have weights; leave out weight")
+    rows = read_rows(source, options, also=[*kinematics, *groups], seed=random_state)
+    labels, notes = _labels(rows.table, groups)
+    momenta = col.numeric_columns(rows.table, kinematics) if kinematics else None
+
+    search = resonance_search(rows.values, momenta, bins=bins, random_state=random_state)
+    fitting = {"n_topics": n_topics, "bins": bins, "solver": solver, "bootstrap": bootstrap}
+    model = DijetTopics(warn=False, n_jobs=n_jobs, progress=progress, random_state=random_state)
+    model.set_params(**fitting).fit(rows.values, labels)
+
+    settings = {"kinematics": kinematics or None, "groups": groups or None, **fitting}
+    report = Report(
+        title="Dijet topics and resonance search",
+        summary=str(search),
+        sections=[
+            _search_section(search, rows.columns),
+            _topics_section(model, " or ".join(rows.columns), " or ".join(groups)),
+        ],
+        inputs={"Events": describe(source, rows)},
+        columns=rows.columns,
+        settings=settings | {k: v for k, v in chosen_options(options).items() if k != "columns"},
+        seed=random_state,
+        notes=[*rows.notes, *notes],
+    )
+    result = {name: getattr(search, name) for name in _SEARCH_FIELDS}
+    result |= {"events": len(rows.values), "topic_model": _numbers(model, bool(groups))}
+    write_outputs(out, report, result=result)
+    return search, model
+
+
+def _labels(table: pd.DataFrame, names: Sequence[str]) -> tuple[NDArray | None, list[str]]:
+    """Return the group labels in the named columns, and a note if they had to be cut."""
+    if not names:
+        return None, []
+    found, notes = [col.get_column(table, name) for name in names], []
+    labels: NDArray
+    if all(map(col.is_numeric, found)):
+        labels = col.numeric_columns(table, names)
+        if len(np.unique(labels)) > _MOST_LABELS:
+            labels = quantile_groups(labels)
+            notes = [f"Cut {' and '.join(names)} into five equal groups, named by their means."]
+    else:
+        labels = np.column_stack([column.to_numpy(object, na_value=None) for column in found])
+    return labels[:, 0] if len(names) == 1 else labels, notes
+
+
+def _search_section(search: ResonanceResult, names: Sequence[str]) -> Section:
+    axes = {"xlabel": names[0], "ylabel": names[1]}
+    blocks: list[Any] = [
+        "Half of the events chose the two windows (boxed) with the largest excess over mixed "
+        "events, whose jets come from different collisions. The other half then tested them. "
+        "Some pair of windows is always the best, so only Z says whether it matters. "
+        "The outermost bins also hold whatever lies beyond them.",
+        [
+            plots.histogram(search.histogram, search.edges, "", **axes),
+            plots.excess(search, "", **axes),
+        ],
+    ]
+    if search.verdict != "no evidence":
+        blocks.append(plots.search_topics(search, " or ".join(names)))
+    return Section("Is there a resonance?", blocks)
+
+
+def _topics_section(model: DijetTopics, label: str, group_label: str) -> Section:
+    report = model.report_
+    table = pd.DataFrame(
+        {"topic": np.arange(model.n_topics) + 1, "share of jets": model.fractions_}
+    )
+    if model.fractions_band_ is not None:
+        table["68% band from"], table["to"] = model.fractions_band_
+    for b, column in enumerate(model.mixing_.T, 1):
+        table[f"events paired with topic {b}"] = column
+    figures = [plots.shapes(model.edges_, model.topics_, label, band=model.topics_band_)]
+    if group_label:
+        figures.append(plots.fractions(model, group_label))
+    solver = {
+        "Solver": report.solver,
+        "Converged": report.converged,
+        "Rounds": report.rounds,
+        "Restarts that agree": f"{report.agreeing} of {len(report.losses)}",
+        "Deviance": report.deviance,
+    }
+    introduction = (
+        "A topic is the distribution of one kind of jet. The fit assumes that each kind has a "
+        "range of values to itself. It returns topics for any sample, so they are no evidence "
+        "of a signal."
+    )
+    cautions = [f"Caution: {text}" for text in model.cautions_]
+    return Section("Topics", [introduction, *cautions, figures, table.round(3), solver])
+
+
+def _numbers(model: DijetTopics, grouped: bool) -> dict[str, Any]:
+    names = ["cautions", "edges", "topics", "topics_band", "mixing", "fractions", "fractions_band"]
+    names += ["groups", "group_fractions", "group_fractions_band"] * grouped
+    return {"report": asdict(model.report_)} | {name: getattr(model, f"{name}_") for name in names}

@@ -1,0 +1,80 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from wasserlab import resonance_search
+from wasserlab.cli import main
+
+QUICK = ["--bootstrap", "3", "--bins", "30", "--quiet"]
+
+
+@pytest.fixture
+def events():
+    rng = np.random.default_rng(0)
+    pt = 1200 + rng.exponential(300, (6000, 2))
+    masses = pt * rng.gamma(3, 0.04, pt.shape)
+    masses[:300] = rng.normal([100, 500], 12, (300, 2))
+    table = pd.DataFrame(np.hstack([masses, pt]), columns=["<b>m1</b>", "m2", "pt1", "pt2"])
+    return table.assign(run=rng.choice(["</script>", "b"], len(pt)))
+
+
+def run(table, folder, *flags):
+    table.to_csv(folder / "events.csv", index=False)
+    words = [
+        "topics",
+        folder / "events.csv",
+        "--columns",
+        "<b>m1</b>",
+        "m2",
+        "--out",
+        folder / "out",
+    ]
+    return main([*map(str, words), *QUICK, *flags])
+
+
+def result(folder):
+    return json.loads((folder / "out" / "result.json").read_text())
+
+
+def test_the_command_gives_the_librarys_answer_and_keeps_text_as_text(events, tmp_path, capsys):
+    assert (
+        run(events, tmp_path, "--kinematics", "pt1", "pt2", "--groups", "run", "--seed", "3") == 0
+    )
+    direct = resonance_search(events.iloc[:, :2], events.iloc[:, 2:4], bins=30, random_state=3)
+    found = result(tmp_path)
+    assert found["z"] == pytest.approx(direct.z)
+    assert found["peaks"] == pytest.approx([100, 500], abs=15)
+    assert found["topic_model"]["groups"] == ["</script>", "b"]
+    assert "Strong evidence" in capsys.readouterr().out
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "<b>m1</b>" not in page
+    assert "&lt;b&gt;m1" in page
+
+
+def test_background_alone_gives_no_evidence_and_says_what_was_assumed(events, tmp_path, capsys):
+    assert run(events[300:], tmp_path, "--groups", "pt1", "pt2") == 0
+    found = result(tmp_path)
+    assert found["verdict"] == "no evidence"
+    assert "No kinematics" in capsys.readouterr().out
+    assert len(found["topic_model"]["group_fractions"]) == 5
+    assert any("five equal groups" in note for note in found["notes"])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "flags", "message"),
+    [
+        (None, ["--kinematics", "pt1", "pt3"], "pt3"),
+        (None, ["--kinematics", "pt1", "m2"], "the observable itself"),
+        (None, ["--topics", "1"], "at least 2"),
+        ("pt2", ["--kinematics", "pt1", "pt2"], "pt2"),
+        ("run", ["--groups", "run"], "no label"),
+    ],
+)
+def test_bad_input_is_named_and_writes_nothing(events, tmp_path, capsys, spoil, flags, message):
+    if spoil:
+        events.loc[7, spoil] = None
+    assert run(events, tmp_path, *flags) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
