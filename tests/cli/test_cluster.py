@@ -33,42 +33,48 @@ def tasks_done(client):
     return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
-def tiles():
-    return wl.sliced_distances(top_tagging(300, 100).clouds, random_state=0)
+def tiles(n_jobs):
+    return wl.sliced_distances(top_tagging(300, 100).clouds, random_state=0, n_jobs=n_jobs)
 
 
-def toys():
+def toys(n_jobs):
     rng = np.random.default_rng(0)
     found = wl.two_sample_test(
-        rng.normal(size=(3000, 2)), rng.normal(size=(200, 2)), toys=60, random_state=0
+        rng.normal(size=(3000, 2)),
+        rng.normal(size=(200, 2)),
+        toys=60,
+        random_state=0,
+        n_jobs=n_jobs,
     )
     return found.toys
 
 
-def restarts():
+def restarts(n_jobs):
     pairs = np.random.default_rng(0).gamma(3, 60, (5000, 2))
-    model = wl.DijetTopics(bins=15, restarts=4, warn=False, random_state=0).fit(pairs)
+    model = wl.DijetTopics(bins=15, restarts=4, warn=False, random_state=0, n_jobs=n_jobs).fit(
+        pairs
+    )
     return model.topics_
 
 
-def chunks():
+def chunks(n_jobs):
     pytest.importorskip("pythia8mc")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(generator, "CHUNK", 2)
-        return simulate("top", 4, random_state=0)[0].all_points
+        return simulate("top", 4, random_state=0, n_jobs=n_jobs)[0].all_points
 
 
 @pytest.mark.parametrize("work", [tiles, toys, restarts, chunks])
 def test_work_runs_unchanged(client, work):
     before = tasks_done(client)
     with workers(client.scheduler.address):
-        remote = work()
+        remote = work(-1)
     assert tasks_done(client) >= before + 2
-    np.testing.assert_allclose(remote, work(), rtol=1e-9, atol=1e-12)
+    np.testing.assert_allclose(remote, work(1), rtol=1e-9, atol=1e-12)
 
 
 def test_scan_survives_a_killed_worker(client, tmp_path):
-    patients(300, 200).to_parquet(tmp_path / "t.parquet")
+    patients(40, 200).to_parquet(tmp_path / "t.parquet")
     words = ["scan", str(tmp_path / "t.parquet"), "--id", "patient", "--quiet", "--out"]
     pids, killed = client.run(os.getpid), []
 

@@ -104,7 +104,7 @@ def workers(scheduler: str | None) -> Iterator[None]:
         return
     if util.find_spec("distributed") is None:
         raise ValueError('--scheduler needs Dask; in the checkout, run pip install ".[cluster]"')
-    from distributed import Client
+    from distributed import CancelledError, Client, KilledWorker
     from joblib import parallel_config
 
     try:
@@ -112,7 +112,10 @@ def workers(scheduler: str | None) -> Iterator[None]:
     except (OSError, ValueError):
         raise ValueError(f"no Dask scheduler answers at {scheduler}; check the address") from None
     with client, parallel_config(backend="dask"):
-        yield
+        try:
+            yield
+        except (CancelledError, KilledWorker) as error:
+            raise OSError(f"the cluster lost the work ({error}); see its workers' logs") from None
 
 
 def _folder(text: str) -> Path:

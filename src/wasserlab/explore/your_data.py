@@ -14,10 +14,12 @@ import pandas as pd
 import panel as pn
 import param
 
+from ..clouds import Clouds
 from ..datasets import synthetic_cohort
 from ..io.limits import MAX_UPLOAD_BYTES
 from ..plots import anomalies as plots
 from ..plots import explain as reasons
+from ..workflows.ranking import lay_out, rank_clouds
 from ..workflows.report import csv_text
 from ..workflows.scan import direction_figure, map_figure
 from .base import Explorer, Frame
@@ -111,6 +113,17 @@ class YourDataExplorer(Explorer):
             figures["map"] = partial(map_figure, ranking, found.map, chosen)
         yield Frame(figures, found.summary)
 
+    @classmethod
+    def warm_up(cls) -> None:
+        page = cls()
+        page.__panel__().get_root()
+        # Clouds of unequal size, because those need the compiled kernels.
+        cohort = synthetic_cohort(6, 1, cells=20).clouds
+        ranking = rank_clouds(Clouds([c.points[i:] for i, c in enumerate(cohort)]), n_jobs=1)
+        ranking.explain(0)
+        lay_out(ranking, n_jobs=1)
+        page.close()
+
     def extra_controls(self) -> list[Any]:
         for button in (self._run, self._cancel, self._example, *self._downloads):
             button.param.update(**_WIDE)
@@ -120,7 +133,7 @@ class YourDataExplorer(Explorer):
     def _layout(self) -> Any:
         view = super()._layout()
         main = next(c for c in view.select(pn.Column) if self._reading in c.objects)
-        scrolls = {"max-height": "150px", "overflow-y": "auto"}
+        scrolls = {"max-height": "240px", "overflow-y": "auto"}
         self._dropper = Dropper(self.uploads, self._files_changed, styles=scrolls, **_WIDE)
         main[-1:-1] = [self._table, self._dropper]
         return view
@@ -157,7 +170,8 @@ class YourDataExplorer(Explorer):
         self._arrivals = arrival = self._arrivals + 1
         self._preview, self.stage = None, "Reading…"
         await asyncio.sleep(0.3)  # Files dropped together arrive one by one.
-        files, read = list(self.uploads.files.values()), _WELCOME
+        files = list(self.uploads.files.values())
+        read: Preview | str = _WELCOME
         try:
             if files and arrival == self._arrivals:
                 read = await asyncio.to_thread(preview, files)

@@ -63,7 +63,7 @@ def read_lhe(path: Path) -> pd.DataFrame:
     lepton = np.isin(np.abs(pid), _CHARGED_LEPTONS)
     if lepton.any():
         parts = [np.bincount(owner, part * lepton, len(table)) for part in (energy, px, py, pz)]
-        system = np.column_stack(parts)
+        system = np.column_stack(parts).astype(np.float64)
         system[system[:, 0] == 0] = np.nan
         table["m_leptons"] = invariant_mass(system)
         table["pt_leptons"] = np.hypot(system[:, 1], system[:, 2])

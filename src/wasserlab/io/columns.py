@@ -23,7 +23,7 @@ from .._checks import MAX_MAGNITUDE, Floats, Ints
 _NOT_A_COORDINATE = re.compile(
     r"\b(time|timestamp|date|events?|evt|eventnumber|entry|run|lumi|luminosityblock|id|pid|pdgid"
     r"|index|idx|unnamed|labels?|class|target|truth\w*|signal|anomaly|is|ttv|process|condition"
-    r"|diagnosis|patient|subject|sample|weights?)\b|^gluon\d$|^w$"
+    r"|diagnosis|patient|subject|sample|weights?)\b|^(gluon\d|w|jet|cloud)$"
 )
 _LOOKS_NUMERIC = r"\W{0,2}\d[\d\s.,'’]*([eEdD]\W?\d+)?\s*\S{0,3}"
 _ELEMENT = re.compile(r"(.+)\[(\d+)\]")

@@ -40,7 +40,8 @@ def labels_from_file(
         )
     answers = table[label].groupby(keys)
     if (mixed := answers.nunique().reindex(wanted) > 1).any():
-        raise ValueError(f"{col.source_of(table)} gives {names[mixed.argmax()]!r} several labels")
+        name = names[int(mixed.argmax())]
+        raise ValueError(f"{col.source_of(table)} gives {name!r} several labels; keep one")
     known = answers.first().to_dict()
     return [known.get(name) for name in wanted]
 

@@ -212,8 +212,8 @@ class _Reader:
                 everything.extend(points)
         if gaps := self._gaps():
             raise ValueError(
-                f"the files differ in their columns; missing are {'; '.join(gaps)}. "
-                "Choose shared ones with --columns"
+                f"the files differ in their columns; missing are {'; '.join(gaps[:8])}"
+                f"{'; and more' * (len(gaps) > 8)}. Choose shared ones with --columns"
             )
         assert everything is not None
         return everything

@@ -140,6 +140,8 @@ def describe(source: Source, read: Sample | Rows) -> str:
     if isinstance(read, Rows):
         return f"{col.listing(paths, 6)}: {len(read.values):,} rows"
     low, high = read.clouds.sizes.min(), read.clouds.sizes.max()
+    if high == 1:
+        return f"{col.listing(paths, 6)}: {len(read.clouds):,} rows, each a cloud of one point"
     size = f"{low:,}" if low == high else f"{low:,} to {high:,}"
     return f"{col.listing(paths, 6)}: {len(read.clouds):,} clouds of {size} points"
 

@@ -129,7 +129,7 @@ def _prepared(block: Any, figures: list[Any]) -> tuple[str, Any]:
         return "facts", [(name, _text(value)) for name, value in block.items()]
     if isinstance(block, pd.DataFrame):
         numeric = [pd.api.types.is_numeric_dtype(kind) for kind in block.dtypes]
-        rows = [block.columns, *block.itertuples(index=False)]
+        rows: list[Any] = [block.columns, *block.itertuples(index=False)]
         return "table", [list(zip(map(_text, row), numeric, strict=True)) for row in rows]
     import holoviews as hv
 

@@ -150,7 +150,7 @@ def _with_axis_names(jets: Clouds) -> Clouds:
 
 def _summary(ranking: Ranking) -> str:
     n, first = len(ranking.clouds), ranking.order[0]
-    top = f"Of {n:,} clouds, {ranking.clouds.names[first]} scores highest."
+    top = f"Of {n:,} clouds, “{ranking.clouds.names[first]}” scores highest."
     if ranking.reference is None:
         return (
             f"{top} With no reference, each p-value is only a rank within this sample: it is not "
