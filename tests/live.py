@@ -9,7 +9,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from types import SimpleNamespace
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -69,6 +69,28 @@ def serving(*flags):
     return listening(lambda port: [*app, "--port", str(port)])
 
 
+def slider_states(slug):
+    """Map queries to slider names, so that each slider of a page is on show in one of them."""
+    import param
+
+    from wasserlab.explore import explorer
+    from wasserlab.explore.controls import Steps
+
+    page = explorer(slug)
+    controls = [page.param[name] for name in page.settings()]
+    controls = [control for control in controls if (control.precedence or 0) >= 0]
+    waiting = [c.name for c in controls if isinstance(c, Steps | param.Number)]
+    menus = [c for c in controls if isinstance(c, param.Selector) and not isinstance(c, Steps)]
+    states = {}
+    for settings in [{}, *({menu.name: value} for menu in menus for value in menu.objects)]:
+        hidden = explorer(slug, **settings).hidden()
+        if shown := [name for name in waiting if name not in hidden]:
+            states[urlencode(settings)] = shown
+            waiting = [name for name in waiting if name in hidden]
+    assert not waiting, f"no single menu choice shows {waiting}"
+    return states
+
+
 class Visitor:
     """One browser profile on a 1280×720 screen, with everything but loopback cut off."""
 
@@ -94,20 +116,14 @@ class Visitor:
     def plotted(self):
         return self.page.evaluate(PLOTTED)
 
-    def settle(self):
+    def settle(self, quiet=600):
         """Wait until there is a reading, no progress bar, and figures that have stopped changing."""
         last = None
         while last != (now := (self.reading(), self.plotted())):
             last = now
-            self.page.wait_for_timeout(600)
+            self.page.wait_for_timeout(quiet)
             expect(self.page.locator(".status progress")).to_have_count(0)
         return self
-
-    def sliders(self):
-        """Name the sliders on show."""
-        return self.page.locator("[class*=control-]:has(.noUi-handle):visible").evaluate_all(
-            "all => [...new Set(all.map(e => e.className.match(/control-(\\w+)/)[1]))]"
-        )
 
     def handle(self, control):
         return self.page.locator(f".control-{control} .noUi-handle").first

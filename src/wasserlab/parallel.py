@@ -8,6 +8,7 @@ runs under ``joblib.parallel_config(backend="dask")``.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from joblib import Parallel, delayed
@@ -47,7 +48,8 @@ def parallel_map(
         results: Iterable[T] = (function(*task) for task in tasks)
     else:
         pool = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator", batch_size=1)
-        results = pool(delayed(function)(*task) for task in tasks)
+        # Bound, because joblib would park array arguments on one Dask worker, to be lost with it.
+        results = pool(delayed(partial(function, *task))() for task in tasks)
     return tracked(results, len(tasks), label, progress)
 
 

@@ -12,10 +12,9 @@ from .._checks import Floats, Ints
 
 
 class Detector(BaseEstimator, ABC):
-    """A fitted detector has ``anomaly_scores_``, where higher is always more anomalous."""
+    """A fitted detector has ``anomaly_scores_``, each item judged by the others; higher is odder."""
 
     anomaly_scores_: Floats
-    _left_out_scores: Floats
 
     @abstractmethod
     def anomaly_score(self, new: Any) -> Floats:
@@ -31,7 +30,7 @@ class Detector(BaseEstimator, ABC):
 
     def p_values_from_scores(self, scores: Floats) -> Floats:
         """Return :meth:`p_values` from scores that :meth:`anomaly_score` has already given."""
-        return (1 + _at_least(self._left_out_scores, scores)) / (len(self._left_out_scores) + 1)
+        return (1 + _at_least(self.anomaly_scores_, scores)) / (len(self.anomaly_scores_) + 1)
 
     @property
     def p_values_(self) -> Floats:

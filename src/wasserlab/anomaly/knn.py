@@ -77,7 +77,7 @@ class KnnLPE(Detector):
         self.k_ = min(30, isqrt(n), n - 1) if k is None else check_k(count(k, "k"), n - 1)
         self.approximate_ = isinstance(self._search, ApproximateSearch)
         self.neighbours_ = self._search.query(None, self.k_)
-        self.anomaly_scores_ = self._left_out_scores = self.neighbours_.distances[:, -1].copy()
+        self.anomaly_scores_ = self.neighbours_.distances[:, -1].copy()
         return self
 
     def kneighbors(self, new: Any) -> Neighbours:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import Floats, Ints, Seed, positive
 from ..clouds import Clouds
-from ..kernels.gaussian import SAMPLE_FOR_GAMMA, median_gamma
+from ..kernels.gaussian import SAMPLE_FOR_GAMMA, pair_quantile
 from ..kernels.nystrom import Nystroem, check_gram, fitted_width
 from ..transport.directions import make_directions
 from ..transport.sliced import sliced_distances
@@ -29,14 +29,16 @@ class OneClassMeasureSVM(Detector):
     """A one-class support vector machine on the kernel k = exp(−γ SW₂²).
 
     It minimises ½ αᵀKα subject to 0 ≤ α_i ≤ 1/(νn) and Σα_i = 1. The score of a cloud μ is
-    ρ − Σ_i α_i k(μ, μ_i), which is above zero for at most a share ν of the fitted sample.
+    ρ − Σ_i α_i k(μ, μ_i), which is above zero outside the boundary. A fitted cloud is scored
+    without its own term, as a new one would be. With that term, every cloud on the boundary would
+    tie at zero, and a narrow kernel puts most of the anomalies there.
 
     Parameters
     ----------
     nu : float, optional
         ν. By default 0.1, or 1/n for fewer than ten items.
     gamma : float, optional
-        By default 1/(2·median distance²).
+        By default 1/r², where 5% of all pairs lie within r of each other.
     landmarks : int, optional
         Work on this many Nyström features. By default the kernel is exact up to 5,000 items, and
         256 landmarks are used above that.
@@ -50,11 +52,6 @@ class OneClassMeasureSVM(Detector):
     anomaly_scores_, alpha_ : one value for each fitted item.
     nu_, gamma_, landmarks_, approximate_ : the settings that were used.
     converged_ : whether the solver met its tolerance.
-
-    Notes
-    -----
-    ``p_values`` stands in for leave-one-out scores by removing each fitted item's own term, which
-    errs on the conservative side.
 
     References
     ----------
@@ -93,14 +90,15 @@ class OneClassMeasureSVM(Detector):
             self.landmarks_ = LANDMARKS_AT_SCALE
         self.approximate_ = self.landmarks_ is not None
         rng = np.random.default_rng(self.random_state)
+        if isinstance(sample, Clouds):
+            self._directions = make_directions(sample.dim, self.slices, random_state=rng)
+        self.gamma_ = self._choose_gamma(sample, rng)
         fit = self._fit_features if self.approximate_ else self._fit_exact
-        self.alpha_, closeness, own = fit(sample, rng)
+        self.alpha_, closeness = fit(sample, rng)
         # At the optimum, items with α below the cap lie on or inside the boundary.
-        self._rho = closeness[self.alpha_ < (1 - 1e-9) / (self.nu_ * n)].min(
-            initial=closeness.max()
-        )
-        self.anomaly_scores_ = self._rho - closeness
-        self._left_out_scores = self.anomaly_scores_ + self.alpha_ * own
+        inside = self.alpha_ < (1 - 1e-9) / (self.nu_ * n)
+        self._rho = closeness[inside].min(initial=closeness.max())
+        self.anomaly_scores_ = self._rho - (closeness - self.alpha_)
         return self
 
     def anomaly_score(self, new: Any) -> Floats:
@@ -121,12 +119,13 @@ class OneClassMeasureSVM(Detector):
     def _kernel(self, distances: Floats) -> Floats:
         return np.exp(-self.gamma_ * distances**2)
 
-    def _set_gamma(self, distances: Floats, rng: np.random.Generator) -> None:
-        sample = rng.permutation(len(distances))[:SAMPLE_FOR_GAMMA]
-        gamma = (
-            median_gamma(distances[np.ix_(sample, sample)]) if self.gamma is None else self.gamma
-        )
-        self.gamma_ = positive(gamma, "gamma")
+    def _choose_gamma(self, sample: Any, rng: np.random.Generator) -> float:
+        if self.gamma is not None:
+            return positive(self.gamma, "gamma")
+        some = rng.permutation(len(sample))[:SAMPLE_FOR_GAMMA]
+        if self.metric == "precomputed":
+            return local_gamma(sample[np.ix_(some, some)])
+        return local_gamma(self._distances(sample[some]))
 
     def _distances(self, data: Any, other: Any = None) -> Floats:
         if self.metric == "sliced":
@@ -134,11 +133,8 @@ class OneClassMeasureSVM(Detector):
         other = data if other is None else other
         return cdist(fitted_width(data, other.shape[1], "as in the fit"), other)
 
-    def _fit_exact(self, sample: Any, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
-        if isinstance(sample, Clouds):
-            self._directions = make_directions(sample.dim, self.slices, random_state=rng)
+    def _fit_exact(self, sample: Any, rng: np.random.Generator) -> tuple[Floats, Floats]:
         distances = sample if self.metric == "precomputed" else self._distances(sample)
-        self._set_gamma(distances, rng)
         gram = self._kernel(distances)
         convex = check_gram(gram, indefinite=self.indefinite) if distances is sample else gram
         tolerance = _TOLERANCE * self.nu_ * len(gram) * max(np.ptp(gram), 1e-6)
@@ -147,27 +143,28 @@ class OneClassMeasureSVM(Detector):
         alpha[solver.support_] = solver.dual_coef_[0] / solver.dual_coef_.sum()
         self.converged_ = solver.fit_status_ == 0
         self._support = None if distances is sample else sample[alpha > 0]
-        return alpha, gram @ alpha, gram.diagonal()
+        return alpha, gram @ alpha
 
-    def _fit_features(self, sample: Any, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+    def _fit_features(self, sample: Any, rng: np.random.Generator) -> tuple[Floats, Floats]:
         precomputed = self.metric == "precomputed"
-        if precomputed:
-            self._set_gamma(sample, rng)
         self._nystroem = Nystroem(
             self.landmarks_,
             kernel="precomputed" if precomputed else "gaussian",
-            gamma=self.gamma,
+            gamma=self.gamma_,
             slices=self.slices,
             indefinite=self.indefinite,
             random_state=rng,
             n_jobs=self.n_jobs,
         )
         features = self._nystroem.fit_transform(self._kernel(sample) if precomputed else sample)
-        if not precomputed:
-            self.gamma_ = self._nystroem.gamma_
-        alpha, self.converged_ = solve_on_features(features, self.nu_)
+        alpha, closeness, self.converged_ = solve_on_features(features, self.nu_)
         self._normal = alpha @ features
-        return alpha, features @ self._normal, np.einsum("ij,ij->i", features, features)
+        return alpha, closeness
+
+
+def local_gamma(distances: Floats) -> float:
+    """Return the default γ. A kernel as wide as the sample would call all its edges anomalous."""
+    return 1 / pair_quantile(distances, 0.05) ** 2
 
 
 def _check_nu(nu: float, n: int) -> float:
@@ -181,43 +178,52 @@ def _check_nu(nu: float, n: int) -> float:
     return float(nu)
 
 
-def solve_on_features(features: Floats, nu: float) -> tuple[Floats, bool]:
-    """Minimise ‖Φᵀα‖² under the SVM's constraints, in time linear in n; libsvm's is quadratic."""
+def solve_on_features(features: Floats, nu: float) -> tuple[Floats, Floats, bool]:
+    """Return α, Kα and whether they converged, in time linear in n where libsvm's is quadratic.
+
+    K is ΦΦᵀ with the kernel's true diagonal of ones. Without that, an item far from all landmarks
+    would have no features, and could take all the weight at no cost.
+    """
     n = len(features)
     cap = 1 / (nu * n)
+    unseen = np.maximum(1 - np.einsum("ij,ij->i", features, features), 0)
     alpha = np.empty(n)
     alpha[np.argsort(features @ features.mean(axis=0))] = np.clip(1 - cap * np.arange(n), 0, cap)
-    for _ in range(MAX_SWEEPS):
+    for sweep in range(MAX_SWEEPS + 1):
         normal = alpha @ features
-        closeness = features @ normal
+        closeness = features @ normal + unseen * alpha
         order = np.argsort(closeness)
         takers, givers = order[alpha[order] < cap], order[alpha[order] > 0][::-1]
-        if (
-            closeness[givers[0]] - closeness[takers[0]]
-            <= 100 * _TOLERANCE * np.ptp(closeness) + 1e-15
-        ):
-            return alpha, True
-        takers = takers[closeness[takers] < closeness[givers[0]]]
-        givers = givers[closeness[givers] > closeness[takers[0]]]
-        _exchange(features, alpha, normal, takers, givers, cap)
-    return alpha, False
+        low, high = closeness[takers[0]], closeness[givers[0]]
+        converged = bool(high - low <= 1e-4 * (np.ptp(closeness) + 1e-3 * high))
+        if converged or sweep == MAX_SWEEPS:
+            break
+        takers, givers = takers[closeness[takers] < high], givers[closeness[givers] > low]
+        _exchange(features, unseen, alpha, normal, takers, givers, cap)
+    return alpha, closeness, converged
 
 
 @numba.njit(nogil=True, cache=True, fastmath={"contract", "reassoc"})
 def _exchange(
-    features: Floats, alpha: Floats, normal: Floats, takers: Ints, givers: Ints, cap: float
+    features: Floats,
+    unseen: Floats,
+    alpha: Floats,
+    normal: Floats,
+    takers: Ints,
+    givers: Ints,
+    cap: float,
 ) -> None:
-    """Move weight between pairs of items that break the optimality conditions, each pair exactly."""
-    pairs = min(len(takers), len(givers))
-    for shift in range(min(len(givers), 16)):
-        for pair in range(max(pairs, min(len(takers), 64))):
+    """Move the best amount of weight between pairs of items that break the optimality conditions."""
+    pairs = min(len(takers), max(len(givers), 64))
+    for shift in range(min(len(givers), 8)):
+        for pair in range(pairs):
             i, j = takers[pair], givers[(pair + shift) % len(givers)]
-            slope = curvature = 0.0
+            slope, curvature = unseen[i] * alpha[i] - unseen[j] * alpha[j], unseen[i] + unseen[j]
             for m in range(len(normal)):
                 gap = features[i, m] - features[j, m]
                 slope += gap * normal[m]
                 curvature += gap * gap
-            if curvature > 0:
+            if i != j and curvature > 0:
                 step = min(-slope / curvature, cap - alpha[i], alpha[j])
                 step = max(step, -alpha[i], alpha[j] - cap)
                 alpha[i] = cap if step == cap - alpha[i] else alpha[i] + step

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from .._checks import Floats
 from ..anomaly import Evaluation, KnnLPE, OneClassMeasureSVM, TsneMap, evaluate
+from ..anomaly.svm import local_gamma
 from ..clouds import Clouds
 from ..datasets import synthetic_cohort, top_tagging
 from ..jets import align_jets, jet_mass
-from ..kernels import median_gamma
 from ..plots import anomalies as plots
 from ..plots import clouds as pictures
 from ..plots.style import BLUE, VERMILION, styled
@@ -96,7 +96,7 @@ def _knn(data: str, slices: int, n: int) -> tuple[_Scored, NDArray[np.int64]]:
 
 @cache
 def _typical_gamma(data: str, slices: int, n: int) -> float:
-    return median_gamma(_distances(data, slices)[:n:3, :n:3])
+    return local_gamma(_distances(data, slices)[:n:3, :n:3])
 
 
 @lru_cache(maxsize=256)
@@ -138,12 +138,12 @@ class AnomaliesExplorer(Explorer):
     question = "Can we find the odd jets or patients with no labels?"
     formula = (
         r"\text{k-NN score}(\mu) = \mathrm{SW}_2(\mu, \text{neighbour no. } k) \qquad "
-        r"\text{SVM score}(\mu) = \rho - \sum_i \alpha_i\, e^{-\gamma\, \mathrm{SW}_2^2(\mu, \mu_i)}"
+        r"\text{SVM score}(\mu) = \rho - \sum_{\mu_i \ne \mu} \alpha_i\, e^{-\gamma\, \mathrm{SW}_2^2(\mu, \mu_i)}"
     )
     presets: ClassVar = {
         "Who is missed?": {"colour": "calls"},
         "One slice sees too little": {"data": "cohort", "slices": 1, "colour": "calls"},
-        "The SVM needs the right γ": {"detector": SVM, "gamma": 20, "landmarks": 128},
+        "A wide kernel flags the wrong edge": {"detector": SVM, "gamma": 0.02},
     }
     grid = (("map", "roc"), ("scores", "chosen", "neighbour"))
 
@@ -160,7 +160,7 @@ class AnomaliesExplorer(Explorer):
         label="Signal fraction",
     )
     slices = Steps(default=16, objects=[1, 2, 4, 8, 16, 32], label="Slices")
-    gamma = Steps(default=1, objects=log_steps(0.05, 50), label="SVM's γ, times its default")
+    gamma = Steps(default=1, objects=log_steps(0.01, 5), label="SVM's γ, times its default")
     landmarks = Steps(default=32, objects=[2, 4, 8, 16, 32, 64, 128], label="SVM's landmarks")
     chosen = param.Integer(
         -1, bounds=(-1, _QCD + _TOPS), precedence=-1, doc="−1: the highest score"

@@ -187,7 +187,7 @@ class Explorer(pn.viewable.Viewer):
             side.append(button)
         heading = f'<h2 style="margin:0;font-size:20px">{escape(self.question)}</h2>'
         rows = [pn.Row(*(self._slots[n].pane for n in names), **wide) for names in self.grid]
-        formula = pn.pane.HTML(_typeset(self.formula), margin=(0, 10), **wide)
+        formula = pn.pane.HTML(_typeset(self.formula), margin=(8, 10, 0, 10), **wide)
         main = pn.Column(self._note, self._reading, *rows, formula, **wide)
         return pn.Column(
             pn.pane.HTML(heading, margin=(4, 10), **wide),
@@ -265,7 +265,7 @@ class Explorer(pn.viewable.Viewer):
         done.set()
 
     def _draw(self, frame: Frame) -> None:
-        with pn.io.hold(self._document):
+        with pn.io.hold(self._document, freeze=True):
             for name, recipe in frame.figures.items():
                 self._slots[name].show(recipe)
             if frame.reading:

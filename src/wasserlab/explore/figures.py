@@ -38,7 +38,9 @@ class Slot:
             self._pipe.send(figure)
             return
         self._layers, self._pipe = layers, hv.streams.Pipe(figure)
-        live = hv.DynamicMap(_identity, streams=[self._pipe], cache_size=1)
+        # Without a linked stream of its own, an overlay would pass no clicks to later streams.
+        streams = [self._pipe, hv.streams.LinkedStream()]
+        live = hv.DynamicMap(_identity, streams=streams, cache_size=1)
         self._attach(self.name, live)
         self.pane.object = live
 

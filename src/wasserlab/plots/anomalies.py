@@ -15,7 +15,7 @@ from ..anomaly import Evaluation
 from .clouds import histograms
 from .style import BLACK, BLUE, ORANGE, VERMILION, curves, styled
 
-__all__ = ["call_map", "roc", "score_distributions", "score_map", "significance"]
+__all__ = ["call_map", "planted", "roc", "score_distributions", "score_map", "significance"]
 
 MAP_LOOK: dict[str, Any] = {
     "xlabel": "t-SNE 1 (no unit)",
@@ -68,6 +68,16 @@ def call_map(
         for (name, (color, marker)), mask in zip(_CALLS.items(), masks, strict=True)
     ]
     return styled(hv.Overlay(layers), title, **MAP_LOOK | options)
+
+
+def planted(points: Floats, labels: NDArray[np.bool_], title: str = "") -> hv.Overlay:
+    """Draw background and planted signal in a plane."""
+    layers = [
+        hv.Points(points[mask], label=name).opts(color=color, size=4, alpha=0.7)
+        for name, mask, color in (("background", ~labels, BLUE), ("signal", labels, VERMILION))
+    ]
+    look = {"xlabel": "x₁", "ylabel": "x₂", "xlim": (-5.5, 5.5), "ylim": (-5.5, 5.5)}
+    return styled(hv.Overlay(layers), title, legend_position="bottom_left", **look)
 
 
 def ring(position: Floats) -> hv.Points:

@@ -90,7 +90,8 @@ def curves(
         if markers:
             dots = hv.Scatter((np.asarray(x), np.asarray(y)), label=name)
             layers.append(dots.opts(color=color, size=7, framewise=True))
-    return styled(hv.Overlay(layers), title, **{"xlabel": xlabel, "ylabel": ylabel} | options)
+    look = {"xlabel": xlabel, "ylabel": ylabel, "padding": (0.02, 0.08)}
+    return styled(hv.Overlay(layers), title, **look | options)
 
 
 def row(*figures: Any, columns: int | None = None) -> hv.Layout:

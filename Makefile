@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
+
+.PHONY: app notebooks test lint wheel-check
+
+app: .venv/installed
+	$(BIN)/wasserlab app $(ARGS)
+
+notebooks: .venv/installed
+	$(BIN)/wasserlab notebooks
+
+# Two test processes, each with one thread of linear algebra.
+test: .venv/installed-dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-check: .venv/installed-dev
+	bash .ci/check-wheel
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) -e .
+	touch $@
+
+# Pythia has no wheel for every system. Without one, its tests skip.
+.venv/installed-dev: .venv/installed
+	$(INSTALL) -e ".[dev,cluster]"
+	-$(INSTALL) --only-binary pythia8mc -e ".[pythia]"
+	touch $@

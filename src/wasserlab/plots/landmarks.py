@@ -1,0 +1,95 @@
+"""Figures of Voronoi cells, quadrature errors and Nyström approximations."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import Voronoi
+
+from .._checks import Floats
+from ..clouds import Clouds
+from ..kernels import Tessellation
+from .style import BLACK, BLUE, GREY, VERMILION, curves, line, styled
+
+__all__ = ["cell_masses", "gram", "jet_gallery", "quadrature_error", "residual", "voronoi"]
+
+_FAR = 1000 * np.array([[1.0, 1.1], [-1.2, 1], [1, -1.3], [-1.4, -1]])
+
+
+def voronoi(points: Floats, nodes: Floats, title: str = "", **options: Any) -> hv.Overlay:
+    """Draw landmarks and their cells over a sample of the density."""
+    cells = Voronoi(np.vstack([nodes, _FAR]))  # Distant sites close the outer cells.
+    ridges = np.array([r for r in cells.ridge_vertices if min(r) >= 0])
+    ends = np.concatenate([cells.vertices[ridges], np.full((len(ridges), 1, 2), np.nan)], axis=1)
+    layers = [
+        hv.Points(points[:1000], group="Sample").opts(color=BLUE, alpha=0.3, size=2.5),
+        line(ends[..., 0].ravel(), ends[..., 1].ravel(), color=BLACK, line_width=1),
+        hv.Points(nodes, group="Landmarks").opts(color=VERMILION, size=6),
+    ]
+    look = {"xlabel": "x₁", "ylabel": "x₂", "xlim": (-4.2, 4.2), "ylim": (-3.2, 3.2)}
+    return styled(hv.Overlay(layers), title, show_legend=False, **look | options)
+
+
+def cell_masses(cells: Tessellation, title: str = "Cells' masses", **options: Any) -> hv.Overlay:
+    """Draw each cell's mass, in units of the equal share 1/k."""
+    k = len(cells.masses)
+    series = {"mass": (np.arange(1, k + 1), k * np.sort(cells.masses)), "equal": ([1, k], [1, 1])}
+    look = {"ylim": (0, None), "legend_position": "top_left", "dashed": ["equal"]}
+    return curves(series, "cell, lightest first", "mass × k", title, **look | options)
+
+
+def quadrature_error(
+    x: ArrayLike,
+    errors: Sequence[Mapping[str, float]],
+    xlabel: str,
+    title: str = "",
+    **options: Any,
+) -> hv.Overlay:
+    """Draw the results of ``quadrature_errors``; a key that starts with "∝" is a reference line."""
+    series = {name: (x, [each[name] for each in errors]) for name in errors[0]}
+    look = {
+        "logx": True,
+        "logy": True,
+        "legend_position": "right",
+        "xticks": np.asarray(x).tolist(),
+    }
+    dashed = [name for name in series if name.startswith("∝")]
+    return curves(series, xlabel, "relative error", title, dashed=dashed, **look | options)
+
+
+def gram(matrix: Floats, title: str = "", **options: Any) -> hv.Image:
+    """Draw a Gram matrix of jets that are ordered by mass."""
+    n = len(matrix)
+    image = hv.Image(matrix[::-1].astype(np.float32), bounds=(0, 0, n, n))
+    look = {"cmap": "viridis", "clim": (0, 1), "colorbar": True, "colorbar_opts": {"width": 10}}
+    look |= {"xlabel": "jet, lightest first", "ylabel": "jet", "clabel": "kernel value"}
+    return styled(image, title, **look | options)
+
+
+def residual(matrix: Floats, title: str = "Residual", **options: Any) -> hv.Image:
+    """Draw K − ΦΦᵀ on a fixed scale, so that settings can be compared."""
+    return gram(
+        matrix, title, **{"cmap": "RdBu_r", "clim": (-0.2, 0.2), "clabel": "K − ΦΦᵀ"} | options
+    )
+
+
+def jet_gallery(jets: Clouds, title: str = "", columns: int = 6, **options: Any) -> hv.Overlay:
+    """Draw aligned jets in a grid of boxes, each 1.6 wide in ΔR; a disc's area is its pT."""
+    row, column = np.divmod(np.arange(len(jets)), columns)
+    rows = int(row.max()) + 1
+    points = np.clip(jets.all_points / 1.6, -0.5, 0.5) + jets.spread(
+        np.column_stack([column, -row])
+    )
+    discs = hv.Points((*points.T, 1 + 22 * np.sqrt(jets.all_weights)), vdims="size")
+    boxes = hv.Rectangles((column - 0.5, -row - 0.5, column + 0.5, -row + 0.5))
+    layers = [
+        discs.opts(size="size", color=BLUE, alpha=0.55, line_alpha=0, framewise=True),
+        boxes.opts(fill_alpha=0, line_color=GREY, framewise=True),
+    ]
+    look = {"xlim": (-0.5, columns - 0.5), "ylim": (0.5 - rows, 0.5), "xticks": 0, "yticks": 0}
+    look |= {"xlabel": "a box spans ΔR = 1.6; disc area is pT", "ylabel": ""}
+    return styled(hv.Overlay(layers), title, **look | options)

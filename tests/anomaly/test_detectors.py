@@ -1,0 +1,154 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from scipy.stats import kstest, mannwhitneyu
+from sklearn.base import clone
+
+import wasserlab as wl
+from wasserlab.anomaly import TsneMap, evaluate, search, svm
+from wasserlab.datasets import synthetic_cohort, top_tagging
+
+X = np.random.default_rng(0).normal(size=(80, 3))
+DETECTORS = [
+    wl.KnnLPE(random_state=0),
+    wl.KnnLPE(approximate=True, random_state=0),
+    wl.OneClassMeasureSVM(random_state=0),
+    wl.OneClassMeasureSVM(landmarks=32, random_state=0),
+]
+
+
+@pytest.fixture(scope="module")
+def jets():
+    return wl.align_jets(top_tagging(800, 80).clouds)
+
+
+def test_defaults_find_the_tops_among_all_bundled_jets():
+    sample = top_tagging()
+    detector = wl.KnnLPE(random_state=0).fit(wl.align_jets(sample.clouds))
+    result = evaluate(detector.anomaly_scores_, sample.labels, flag=1000)
+    assert (detector.k_, detector.approximate_) == (30, False)
+    assert result.auc >= 0.95
+    assert result.f1 >= 0.55
+
+
+def test_the_cohort_is_neither_trivial_nor_hopeless():
+    cohort = synthetic_cohort(cells=200)
+    scores = wl.KnnLPE(random_state=0).fit(cohort.clouds).anomaly_scores_
+    assert (len(scores), cohort.labels.sum(), cohort.clouds.dim) == (359, 43, 7)
+    assert 0.8 < evaluate(scores, cohort.labels).auc < 0.98
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_knn_scores_and_p_values_equal_their_definitions(metric):
+    old, new = X[:50], X[50:]
+    inside, across = cdist(old, old), cdist(new, old)
+    data = (inside, across) if metric == "precomputed" else (old, new)
+    detector = wl.KnnLPE(metric=metric).fit(data[0])
+    fitted, fresh = np.sort(inside)[:, 7], np.sort(across)[:, 6]
+    np.testing.assert_allclose(detector.anomaly_scores_, fitted)
+    np.testing.assert_allclose(detector.anomaly_score(data[1]), fresh)
+    np.testing.assert_allclose(
+        detector.p_values(data[1]), (1 + (fitted >= fresh[:, None]).sum(1)) / 51
+    )
+    assert detector.p_values_.min() == 1 / 50
+
+
+@pytest.mark.parametrize("landmarks", [None, 80])
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_both_svm_solvers_match_the_quadratic_program(landmarks, metric):
+    gram, alpha = np.exp(-0.3 * cdist(X, X) ** 2), cp.Variable(80)
+    limits = [alpha >= 0, alpha <= 1 / 16, cp.sum(alpha) == 1]
+    cp.Problem(cp.Minimize(cp.quad_form(alpha, cp.psd_wrap(gram))), limits).solve("CLARABEL")
+    data = X if metric == "euclidean" else cdist(X, X)
+    detector = wl.OneClassMeasureSVM(
+        nu=0.2, gamma=0.3, landmarks=landmarks, metric=metric, random_state=0
+    ).fit(data)
+    assert detector.converged_
+    np.testing.assert_allclose(detector.alpha_, alpha.value, atol=5e-4)
+    # The constraint on the sum has −2ρ as its multiplier.
+    expected = -limits[2].dual_value / 2 - gram @ alpha.value
+    np.testing.assert_allclose(detector.anomaly_score(data), expected, atol=2e-4)
+    np.testing.assert_allclose(detector.anomaly_scores_, expected + alpha.value, atol=5e-4)
+
+
+def test_an_svm_that_runs_out_of_sweeps_says_so(monkeypatch):
+    monkeypatch.setattr(svm, "MAX_SWEEPS", 1)
+    assert not wl.OneClassMeasureSVM(landmarks=20, metric="euclidean").fit(X).converged_
+
+
+@pytest.mark.parametrize("template", DETECTORS)
+def test_new_jets_get_calibrated_p_values_and_one_scores_as_in_a_batch(jets, template):
+    detector = clone(template).fit(jets[:400])
+    p = detector.p_values(jets[400:])
+    assert kstest(p[:400], "uniform", alternative="greater").statistic < 0.1
+    assert np.mean(p[:400] <= 0.05) < 0.09
+    assert np.median(p[400:]) < 0.1
+    alone, batch = detector.anomaly_score(jets[850]), detector.anomaly_score(jets[840:])
+    assert alone[0] == pytest.approx(batch[10], rel=1e-7)
+
+
+def test_large_samples_switch_to_approximations_and_say_so(jets, monkeypatch):
+    exact = [clone(d).fit(jets) for d in DETECTORS[::2]]
+    monkeypatch.setattr(search, "EXACT_UP_TO", 500)
+    monkeypatch.setattr(svm, "EXACT_UP_TO", 500)
+    labels = np.arange(880) >= 800
+    for before in exact:
+        after = clone(before).fit(jets)
+        assert (before.approximate_, after.approximate_) == (False, True)
+        aucs = [evaluate(d.anomaly_scores_, labels).auc for d in (before, after)]
+        assert aucs[1] > aucs[0] - 0.01 > 0.9
+
+
+@pytest.mark.parametrize("n", [2, 5])
+def test_defaults_adapt_to_tiny_samples(jets, n):
+    assert wl.KnnLPE().fit(jets[:n]).k_ == n // 2
+    assert wl.OneClassMeasureSVM().fit(jets[:n]).nu_ == 1 / n
+    assert np.isfinite(TsneMap().fit_transform(jets[:n])).all()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "n", "message"),
+    [
+        (wl.KnnLPE(5), 5, "k=5, but there are only 4"),
+        (wl.KnnLPE(), 1, "at least two"),
+        (wl.OneClassMeasureSVM(nu=0.1), 5, "use nu of at least 0.2"),
+        (wl.OneClassMeasureSVM(gamma=-1), 5, "gamma must be"),
+        (wl.OneClassMeasureSVM(landmarks=200_000), 5, "would need"),
+        (TsneMap(perplexity=30), 5, "perplexity=30"),
+    ],
+)
+def test_explicit_settings_that_cannot_work_are_refused(jets, estimator, n, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(jets[:n])
+
+
+def test_distances_that_give_an_indefinite_kernel_are_refused_unless_clipped():
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    arcs = np.abs(wl.jets.wrap_phi(angles[:, None] - angles))
+    detector = wl.OneClassMeasureSVM(metric="precomputed", gamma=0.1)
+    with pytest.raises(ValueError, match="indefinite"):
+        detector.fit(arcs)
+    assert detector.set_params(indefinite="clip").fit(arcs).converged_
+
+
+def test_the_map_separates_groups_and_places_one_item_as_in_a_batch():
+    points = X + 30 * (np.arange(80) % 2)[:, None]
+    layout = TsneMap(metric="euclidean", random_state=0).fit(points[:60])
+    placed = layout.transform(points[60:])
+    assert np.array_equal(cdist(placed, layout.embedding_).argmin(1) % 2, np.arange(20) % 2)
+    assert np.array_equal(layout.transform(points[63:64]), placed[3:4])
+
+
+def test_evaluation_matches_the_rank_statistic_and_a_hand_count():
+    scores, labels = X[:, 0].round(1), X[:, 0] + X[:, 1] > 1
+    u = mannwhitneyu(scores[labels], scores[~labels]).statistic
+    assert evaluate(scores, labels).auc == pytest.approx(u / labels.sum() / (~labels).sum())
+    result = evaluate([5, 4, 3, 2, 1], [1, 0, 0, 1, 0], flag=3)
+    assert (result.precision, result.recall, result.f1) == (1 / 3, 1 / 2, 0.4)
+    halved = evaluate(np.repeat([1, 0, 1], [25, 75, 10]), np.arange(110) >= 100)
+    assert halved.best_significance_improvement == 2
+
+
+def test_tied_scores_earn_nothing_from_the_order_of_the_sample():
+    assert evaluate(np.zeros(1000), np.arange(1000) < 100).f1 < 0.2

@@ -1,0 +1,131 @@
+import numpy as np
+import ot
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+import wasserlab as wl
+from wasserlab.datasets import top_tagging
+from wasserlab.transport import (
+    QuantileEmbedding,
+    exact_neighbours,
+    make_directions,
+    sliced,
+    sliced_neighbours,
+)
+
+
+def ragged(seed, n=6, dim=2):
+    """Clouds with tied points, zero weights and a single point."""
+    rng = np.random.default_rng(seed)
+    sizes = [1, *rng.integers(1, 12, n - 1)]
+    points = [rng.normal(size=(size, dim)).round(rng.integers(0, 3)) for size in sizes]
+    return wl.Clouds(points, [np.r_[1, rng.integers(0, 4, size - 1)] for size in sizes])
+
+
+def by_pot(left, right, directions):
+    def pair(a, b):
+        return ot.sliced_wasserstein_distance(
+            a.points.copy(), b.points.copy(), a.weights, b.weights, projections=directions.T
+        )
+
+    return np.array([[pair(a, b) for b in right] for a in left])
+
+
+@pytest.fixture(scope="module")
+def jets():
+    return wl.align_jets(top_tagging(270, 30).clouds)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    for name, value in {"BLOCK_CLOUDS": 70, "TILE_CLOUDS": 16, "FEATURES_AT_ONCE": 500}.items():
+        monkeypatch.setattr(sliced, name, value)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 4))
+def test_any_sizes_and_weights_agree_with_pot_on_seven_directions(seed, dim):
+    a, b = ragged(seed, 4, dim), ragged(seed + 1, 3, dim)
+    directions = make_directions(dim, 7, "iid", random_state=seed)
+    for other, right in ((None, a), (b, b)):
+        ours = wl.sliced_distances(a, other, directions=directions)
+        np.testing.assert_allclose(ours**2, by_pot(a, right, directions) ** 2, atol=1e-9)
+
+
+@pytest.mark.parametrize("uniform", [False, True])
+def test_blocks_and_tiles_agree_with_pot_at_any_n_jobs(jets, small_blocks, uniform):
+    clouds = wl.Clouds(np.random.default_rng(0).normal(size=(300, 40, 7))) if uniform else jets
+    directions = make_directions(clouds.dim, 9, random_state=0)
+    matrix = wl.sliced_distances(clouds, directions=directions, n_jobs=2)
+    expected = by_pot(clouds[::37], clouds[5::29], directions)
+    np.testing.assert_allclose(matrix[::37, 5::29] ** 2, expected**2, atol=1e-9, rtol=0)
+    across = wl.sliced_distances(clouds[::37], clouds, directions=directions)
+    np.testing.assert_allclose(across**2, matrix[::37] ** 2, atol=1e-12)
+    assert np.array_equal(matrix, wl.sliced_distances(clouds, directions=directions, n_jobs=1))
+    assert np.array_equal(matrix, matrix.T)
+    assert not matrix.diagonal().any()
+
+
+def test_a_shift_gives_its_length_over_root_two_even_far_from_the_origin():
+    cloud = ragged(1)[3]
+    points = cloud.points + 1e6
+    pair = wl.Clouds([points, points + np.array([3e-3, 4e-3])], [cloud.weights] * 2)
+    assert wl.sliced_distances(pair, slices=8)[0, 1] == pytest.approx(5e-3 / np.sqrt(2), rel=1e-6)
+
+
+def test_integers_and_unnormalised_single_precision_weights_change_nothing():
+    points, weights = [[[0, 0], [4, 1]], [[1, 5], [2, 2], [7, 0]]], [[1, 3], [2, 2, 4]]
+    rough = wl.Clouds(points, [np.float32(w) for w in weights])
+    clean = wl.Clouds([np.float64(p) for p in points], [np.divide(w, sum(w)) for w in weights])
+    distances = [wl.sliced_distances(c, random_state=0)[0, 1] for c in (rough, clean)]
+    assert distances[0] == distances[1] > 0
+
+
+def test_bad_requests_are_refused():
+    with pytest.raises(ValueError, match="dimension 2 with clouds of dimension 3"):
+        wl.sliced_distances(ragged(0), ragged(0, dim=3))
+    with pytest.raises(ValueError, match="would need 80 GB"):
+        wl.sliced_distances(wl.Clouds.from_flat(np.zeros((10**5, 1)), np.ones(10**5)))
+    with pytest.raises(ValueError, match="k=6, but there are only 5"):
+        sliced_neighbours(ragged(0), k=6)
+
+
+def test_kept_neighbours_equal_those_of_the_whole_matrix(jets, small_blocks):
+    matrix = wl.sliced_distances(jets, random_state=0)
+    found = sliced_neighbours(jets, k=80, random_state=0)
+    assert np.array_equal(found.indices, np.argsort(matrix, axis=1)[:, 1:81])
+    np.testing.assert_allclose(found.distances, np.sort(matrix, axis=1)[:, 1:81])
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_the_pruned_exact_graph_equals_brute_force(jets, dim):
+    clouds = jets[::5] if dim == 2 else ragged(2, 40, 3)
+    costs = [
+        [
+            ot.emd2(a.weights.copy(), b.weights.copy(), cdist(a.points, b.points) ** 2)
+            for b in clouds
+        ]
+        for a in clouds
+    ]
+    found = exact_neighbours(clouds, 4, random_state=0)
+    np.testing.assert_allclose(found.distances**2, np.sort(costs)[:, 1:5], rtol=1e-8)
+    np.testing.assert_allclose(
+        np.take_along_axis(np.array(costs), found.indices, 1), found.distances**2
+    )
+    assert found.share_solved < (0.25 if dim == 2 else 0.6)
+
+
+@pytest.mark.parametrize("components", [None, 20])
+def test_the_embedding_is_a_close_lower_bound(jets, components):
+    embedding = QuantileEmbedding(components=components, random_state=0).fit(jets)
+    vectors, residuals = embedding.transform_with_residuals(jets)
+    exact = wl.sliced_distances(jets, directions=embedding.directions_)
+    approximate = cdist(vectors, vectors)
+    assert (approximate <= exact + 1e-9).all()
+    assert np.median(approximate / (exact + 1e-12)) > 0.95
+    if components is None:  # A single point lies wholly within the embedding.
+        point = wl.Clouds([[[0.1, 0.2]]])
+        to_point = wl.sliced_distances(jets, point, directions=embedding.directions_)[:, 0]
+        gaps = ((vectors - embedding.transform(point)) ** 2).sum(axis=1)
+        np.testing.assert_allclose(gaps + residuals, to_point**2)
