@@ -1,6 +1,7 @@
 import asyncio
 import io
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,12 @@ LOWEST_SCORE = """() => {
   const i = data.score.indexOf(Math.min(...data.score)), box = view.el.getBoundingClientRect();
   return [box.x + view.frame.x_scale.compute(data.x[i]), box.y + view.frame.y_scale.compute(data.y[i])];
 }"""
+
+
+def finish(coroutine):
+    """Run in another thread, because Playwright keeps an event loop running in this one."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, coroutine).result()
 
 
 def test_uploads_stay_in_their_folder_and_within_the_limit(monkeypatch):
@@ -40,9 +47,9 @@ def test_fcs_files_with_labels_and_a_reference_and_nothing_left_behind(tmp_path)
         page.uploads.receive(path.name, path.read_bytes())
     labels = cells[["patient", "label"]].drop_duplicates()
     page.uploads.receive("info.csv", labels.to_csv(index=False).encode())
-    asyncio.run(page.read_files())
+    finish(page.read_files())
     page.choices.widgets["reference"].value = ["p0.fcs", "p1.fcs", "p2.fcs"]
-    asyncio.run(page.run())
+    finish(page.run())
     scores = pd.read_csv(page.download("scores.csv"))
     assert len(scores) == 9 and scores["p_value"].min() == 1 / 4
     report = page.download("report.html").read().decode()
@@ -70,7 +77,7 @@ def test_cancelling_stops_the_work(monkeypatch):
 
     monkeypatch.setattr(uploads, "scan", endless)
     page = YourDataExplorer()
-    job = asyncio.run(run_then_cancel(page))
+    job = finish(run_then_cancel(page))
     assert job.error == "cancelled" and not page._run.disabled
     page.close()
 

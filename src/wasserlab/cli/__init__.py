@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -59,5 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int = 1) -> int:
+    # joblib would add a warning about the tasks that were cut short.
+    warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
     print("wasserlab: error:", *message.split(), file=sys.stderr)
     return status

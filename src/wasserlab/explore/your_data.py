@@ -18,10 +18,9 @@ from ..clouds import Clouds
 from ..datasets import synthetic_cohort
 from ..io.limits import MAX_UPLOAD_BYTES
 from ..plots import anomalies as plots
-from ..plots import explain as reasons
 from ..workflows.ranking import lay_out, rank_clouds
 from ..workflows.report import csv_text
-from ..workflows.scan import direction_figure, map_figure
+from ..workflows.scan import coordinates_figure, direction_figure, map_figure
 from .base import Explorer, Frame
 from .choices import Choices, in_page_words
 from .uploads import Dropper, Job, Preview, Uploads, preview
@@ -104,7 +103,7 @@ class YourDataExplorer(Explorer):
         why = ranking.explain(chosen)
         figures = {
             "scores": partial(plots.score_distributions, ranking.scores, show_legend=False),
-            "shares": partial(reasons.shares, why.shares, why.columns, why.cloud.name),
+            "shares": partial(coordinates_figure, why),
             "direction": partial(direction_figure, why),
         }
         if found.evaluation is not None:
@@ -231,8 +230,6 @@ class YourDataExplorer(Explorer):
 
     def attach(self, name: str, figure: Any) -> None:
         if name == "map":
-            # HoloViews passes clicks on an overlay only to a map that has a linked stream.
-            figure.streams.append(hv.streams.LinkedStream())
             self.listen(hv.streams.Tap(source=figure), self._choose)
 
     def _choose(self, x: float | None, y: float | None) -> None:

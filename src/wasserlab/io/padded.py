@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .columns import list_column, listing
 from .limits import check_points
-from .store import load_clouds
+from .store import load_clouds, read_settings
 
 _ENERGYFLOW = ("pt", "y", "phi", "pid")
 _TOP_TAGGING = ("E", "PX", "PY", "PZ")
@@ -88,6 +88,8 @@ def _from_own_file(path: Path) -> pd.DataFrame:
     }
     weights = list_column(clouds.all_masses, clouds.sizes)
     table = pd.DataFrame({"cloud name": clouds.names, **lists, "point weight": weights})
+    if (settings := read_settings(path)).get("simulated"):
+        table.attrs["notes"] = [f"{path.name} was simulated with {settings.get('generator')}."]
     table.attrs["roles"] = {"id": "cloud name", "weight": "point weight", "columns": clouds.columns}
     return table
 

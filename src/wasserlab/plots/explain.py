@@ -47,6 +47,19 @@ def shares(values: Floats, columns: Sequence[str], name: str) -> hv.Rectangles:
     )
 
 
+def beside(cloud: Cloud, neighbour: Cloud, columns: Sequence[str]) -> hv.Overlay:
+    """Draw a cloud in the plane over its nearest neighbour; a disc's area is its weight."""
+    layers = [
+        hv.Points((*each.points.T, 2 + 42 * np.sqrt(each.weights)), vdims="size", label=label).opts(
+            size="size", color=color, alpha=0.5, framewise=True
+        )
+        for each, label, color in ((neighbour, "nearest", BLUE), (cloud, "this cloud", VERMILION))
+    ]
+    title = f"{cloud.name} and its nearest neighbour, {neighbour.name}"
+    x, y = columns
+    return styled(hv.Overlay(layers), title, xlabel=x, ylabel=y, legend_position="right")
+
+
 def along(cloud: Cloud, neighbours: Sequence[Cloud], direction: Floats, label: str) -> hv.Overlay:
     """Draw the distributions of a cloud and of its pooled neighbours along one direction."""
     own = cloud.points @ direction

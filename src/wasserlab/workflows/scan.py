@@ -179,11 +179,19 @@ def _oddest(ranking: Ranking, explanations: list[Explanation], labels: list[Any]
         "time; the percentages are each coordinate's share of the squared distance found that way. "
         "The strongest direction is the mix of coordinates along which it differs most."
     )
-    figures = [
-        [reasons.shares(e.shares, e.columns, e.cloud.name), direction_figure(e)]
-        for e in explanations[:_DRAWN]
-    ]
+    if ranking.clouds.columns == _JET_AXES:
+        how += " Each jet is centred and turned so that its principal axis is the long axis."
+    if ranking.reference is None:
+        table = table.rename(columns={"p_value": "p_value (a rank)"})
+    figures = [[coordinates_figure(e), direction_figure(e)] for e in explanations[:_DRAWN]]
     return Section("The oddest clouds, and why", [how, table, *figures])
+
+
+def coordinates_figure(why: Explanation) -> Any:
+    """Draw the coordinates' shares of the difference, or the cloud itself if it fits on a page."""
+    if len(why.columns) == 2:
+        return reasons.beside(why.cloud, why.neighbours[0], why.columns)
+    return reasons.shares(why.shares, why.columns, why.cloud.name)
 
 
 def direction_figure(explanation: Explanation) -> Any:
