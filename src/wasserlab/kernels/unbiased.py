@@ -17,7 +17,7 @@ from ..clouds import CloudLike, Clouds
 from ..parallel import Progress, tracked
 from ..transport.directions import direction_sets
 from ..transport.gaussians import Gaussian
-from ..transport.multilevel import Levels, Sampler, Source, as_sources, telescope
+from ..transport.multilevel import Levels, Sampler, Source, as_levels, as_sources, telescope
 from ..transport.pairs import by_tiles
 from ..transport.sliced import sliced_distances
 from .base import Kernel
@@ -36,6 +36,14 @@ class UnbiasedKernel(Kernel):
 
     slices: int = 50
     directions: str = "auto"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.directions, str):
+            raise ValueError(
+                "an unbiased kernel must draw its own directions; name a scheme, "
+                "or give these to the 'plug-in' kernel"
+            )
 
     def _gram(
         self, rows: Clouds, columns: Clouds | None, n_jobs: int | None, progress: Progress
@@ -96,10 +104,14 @@ class UnbiasedKernel(Kernel):
 class MultilevelKernel(UnbiasedKernel):
     """The same series, on multilevel estimates of SW₂² that sort only small samples of the clouds.
 
-    It is noisier than the unbiased kernel, and faster for clouds of about 10,000 points or more.
+    It is noisier than the unbiased kernel, and faster for clouds of well over 10,000 points.
     """
 
     levels: Levels = field(default_factory=Levels)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        as_levels(self.levels)
 
     def pair(self, a: CloudLike | Sampler, b: CloudLike | Sampler) -> float:
         """Return the kernel's value for two clouds, or samplers of continuous laws."""

@@ -7,6 +7,7 @@ from .energy import energy_movers_distance, energy_movers_distances
 from .entropic import EntropicTransport, sinkhorn, sinkhorn_divergence
 from .exact import ConvergenceError, Transport, exact_distances, exact_transport
 from .gaussians import Gaussian
+from .graph import ExactNeighbours, exact_neighbours
 from .line import LineTransport, line_transport, slice_costs
 from .multilevel import Levels, level_differences, multilevel_costs
 from .neighbours import Neighbours, sliced_neighbours
@@ -15,6 +16,7 @@ from .sliced import sliced_distances
 __all__ = [
     "ConvergenceError",
     "EntropicTransport",
+    "ExactNeighbours",
     "Gaussian",
     "Levels",
     "LineTransport",
@@ -24,6 +26,7 @@ __all__ = [
     "energy_movers_distance",
     "energy_movers_distances",
     "exact_distances",
+    "exact_neighbours",
     "exact_transport",
     "kl_divergence",
     "level_differences",

@@ -71,6 +71,7 @@ def energy_movers_distances(
     progress: Progress = False,
 ) -> Floats:
     """Return :func:`energy_movers_distance` within ``clouds``, or from them to ``other``."""
+    R, beta = positive(R, "R"), positive(beta, "beta")
     pair = partial(
         energy_movers_distance, R=R, beta=beta, periodic_phi=periodic_phi, max_iter=max_iter
     )

@@ -20,7 +20,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Floats, Seed, choice, count, integer_seed, positive
+from .._checks import Floats, Seed, as_rows, choice, count, integer_seed, positive
 from ..clouds import Cloud, CloudLike, as_cloud, as_clouds, check_same_dimension
 from .directions import make_directions
 from .line import costs_along
@@ -63,6 +63,13 @@ class Levels:
             yield from [(self.size * 2**level, 1 / expected)] * times
 
 
+def as_levels(levels: Levels) -> Levels:
+    """Refuse anything else in the place of ``Levels``, such as the name of a coupling."""
+    if not isinstance(levels, Levels):
+        raise ValueError(f"levels must be a wasserlab.transport.Levels, not {levels!r}")
+    return levels
+
+
 class Source:
     """A cloud to subsample without replacement, or a law to sample."""
 
@@ -82,10 +89,10 @@ class Source:
         """Return n points in random order, or the whole of a smaller cloud. Weights are raw."""
         rng = np.random.default_rng([seed, self.stream])
         if self.size == np.inf:
-            drawn = as_cloud(self.sampler(rng, n), f"drawn by sampler {self.name}")
+            drawn = as_rows(self.sampler(rng, n), f"the points of sampler {self.name}")
             if len(drawn) != n:
                 raise ValueError(f"sampler {self.name} gave {len(drawn)} points, not the {n} asked")
-            return drawn
+            return Cloud(drawn, np.ones(n), 1.0, self.name)
         rows = rng.choice(len(self.points), min(n, len(self.points)), replace=False)
         return Cloud(self.points[rows], self.weights[rows], 1.0, self.name)
 
@@ -120,10 +127,11 @@ def multilevel_costs(
     """
     first, second = as_sources(a, b)
     rng = np.random.default_rng(random_state)
+    levels = as_levels(levels or Levels())
     estimates = np.empty(count(trials, "trials", most=10**8))
     for trial in range(trials):
         theta = make_directions(first.dim, slices, directions, random_state=rng)
-        costs = telescope([first], [second], theta, levels or Levels(), integer_seed(rng))
+        costs = telescope([first], [second], theta, levels, integer_seed(rng))
         estimates[trial] = costs[0, 0]
     return estimates
 

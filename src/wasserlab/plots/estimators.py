@@ -1,0 +1,87 @@
+"""Pictures of an estimator's trials beside the true value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+
+from .._checks import Floats
+from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, line, steps, styled
+from .transport import ONE_LINE_LEGEND
+
+__all__ = ["histograms", "jensen", "running_means"]
+
+PLUG_IN = "plug-in"
+
+
+def histograms(
+    trials: Mapping[str, Floats], truth: float, title: str = "", **options: Any
+) -> hv.Overlay:
+    """Draw how named estimates are distributed. Up to 1% on each side is out of view."""
+    ends = [truth, *np.concatenate([np.quantile(v, [0.01, 0.99]) for v in trials.values()])]
+    margin = 0.06 * np.ptp(ends) + 1e-9 * truth
+    edges = np.linspace(min(ends) - margin, max(ends) + margin, 51)
+    shares = {name: np.histogram(v, edges)[0] / len(v) for name, v in trials.items()}
+    top = 1.35 * max(share.max() for share in shares.values())
+    layers = [steps(edges, shares[name], name, color) for name, color in _colors(trials).items()]
+    look = {"xlabel": "estimate of the kernel", "ylabel": "share of trials", "ylim": (0, top)}
+    return _with_truth(layers, [truth] * 2, [0, top / 1.3], title, look | options)
+
+
+def running_means(
+    trials: Mapping[str, Floats], truth: float, title: str = "", **options: Any
+) -> hv.Overlay:
+    """Draw the mean of the first so many trials, in a band of two standard errors."""
+    layers, reach = [], [-1e-9 * truth, 1e-9 * truth]
+    for name, color in _colors(trials).items():
+        errors = trials[name] - truth
+        n = np.unique(np.geomspace(min(30, len(errors)), len(errors), 80).round().astype(int))
+        mean, band = errors.cumsum()[n - 1] / n, 2 * errors.std() / np.sqrt(n)
+        shade = hv.Area((n, mean - band, mean + band), vdims=["y", "y2"])
+        layers += [
+            shade.opts(color=color, alpha=0.18, line_alpha=0, framewise=True),
+            line(n, mean, name, color),
+        ]
+        reach += [mean[-1] - 6 * band[-1], mean[-1] + 6 * band[-1]]
+    look = {
+        "xlabel": "trials averaged",
+        "ylabel": "mean − true value",
+        "logx": True,
+        "xlim": (n[0], n[-1] + 1),
+        "ylim": (1.2 * min(reach), 1.2 * max(reach) + 0.2 * np.ptp(reach)),
+    }
+    return _with_truth(layers, n[[0, -1]], [0, 0], title, look | options)
+
+
+def jensen(
+    costs: Floats, truth: float, gamma: float, title: str = "", **options: Any
+) -> hv.Overlay:
+    """Draw trials' estimates s of SW₂² on the curve exp(−γs), and their mean above it."""
+    values, margin = np.exp(-gamma * costs), 0.05 * np.ptp(costs) + 1e-9
+    x = np.linspace(costs.min() - margin, costs.max() + margin, 80)
+    dots = hv.Scatter((costs[:60], values[:60]), label="plug-in trials")
+    mean = hv.Scatter([(costs.mean(), values.mean())], label="their mean")
+    exact = hv.Scatter([(truth, np.exp(-gamma * truth))], label="true value")
+    layers = [
+        line(x, np.exp(-gamma * x), color=GREY),
+        dots.opts(color=VERMILION, size=5, alpha=0.5, framewise=True),
+        mean.opts(color=VERMILION, line_color=BLACK, marker="diamond", size=14, framewise=True),
+        exact.opts(color=BLACK, size=8, framewise=True),
+    ]
+    look = {"xlabel": "s, a trial's estimate of SW₂²", "ylabel": "exp(−γs)"}
+    return styled(hv.Overlay(layers), title, legend_position="top_right", **look | options)
+
+
+def _colors(trials: Mapping[str, Floats]) -> dict[str, str]:
+    others = cycle([BLUE, GREEN, PURPLE, ORANGE])
+    return {name: VERMILION if name == PLUG_IN else next(others) for name in trials}
+
+
+def _with_truth(layers: list[Any], x: Any, y: Any, title: str, options: dict[str, Any]) -> Any:
+    truth = line(x, y, "true value", BLACK, line_dash="dashed", line_width=1.8)
+    look = {"legend_position": "top_right", **ONE_LINE_LEGEND}
+    return styled(hv.Overlay([*layers, truth]), title, **look | options)
