@@ -91,6 +91,12 @@ def test_a_table_without_a_header_loses_no_row_and_hides_its_label(tmp_path):
     assert read_clouds(tmp_path / "plain.txt").columns == ("x1", "x2")
 
 
+def test_a_first_row_that_starts_with_text_is_a_header_only_if_it_could_be(tmp_path):
+    assert read(tmp_path, "a,0.5,1\nb,2,3\n", id="x0", weight="x2").names == ("a", "b")
+    assert read(tmp_path, "jet,450,pt\na,0.5,1\n").columns == ("450",)
+    assert read(tmp_path, "jet,450,500\na,0.5,1\n", weight=None).columns == ("450", "500")
+
+
 def test_gzip(tmp_path):
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     assert read_clouds(tmp_path / "a.csv.gz", columns=["y"]).names == ("a",)

@@ -157,7 +157,9 @@ def _is_data(row: list[str], width: int) -> bool:
 def _header(row: list[str]) -> list[str] | None:
     """Return the column names, or None if this row is already data."""
     filled = [cell for cell in row if cell]
-    if all(map(_NUMBER.fullmatch, filled)) and _is_data(row, 1):
+    numbers = [cell for cell in filled if _NUMBER.fullmatch(cell)]
+    # Beside text, whole numbers may be names, such as wavelengths; other numbers are not.
+    if _is_data(row, 1) and (numbers == filled or not all(map(str.isdecimal, numbers))):
         return None
     names = [cell or f"unnamed {j}" for j, cell in enumerate(row)]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
