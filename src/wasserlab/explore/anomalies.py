@@ -138,7 +138,8 @@ class AnomaliesExplorer(Explorer):
     question = "Can we find the odd jets or patients with no labels?"
     formula = (
         r"\text{k-NN score}(\mu) = \mathrm{SW}_2(\mu, \text{neighbour no. } k) \qquad "
-        r"\text{SVM score}(\mu) = \rho - \sum_{\mu_i \ne \mu} \alpha_i\, e^{-\gamma\, \mathrm{SW}_2^2(\mu, \mu_i)}"
+        r"\text{SVM score}(\mu) = \rho - \sum_{\mu_i \ne \mu} "
+        r"\alpha_i\, e^{-\gamma\, \mathrm{SW}_2^2(\mu, \mu_i)}"
     )
     presets: ClassVar = {
         "Who is missed?": {"colour": "calls"},

@@ -176,7 +176,8 @@ class LandmarksExplorer(Explorer):
     question = "How well can a few landmarks stand for all the data?"
     formula = (
         r"\mathbb{E} f(x) \approx \sum_j \text{mass}_j\, f(z_j) \qquad "
-        r"K \approx K_{nM}\, K_{MM}^{+}\, K_{Mn}, \quad K_{ij} = e^{-\gamma\, \mathrm{SW}_2^2(\mu_i, \mu_j)}"
+        r"K \approx B A^{+} B^\top, \quad "
+        r"K_{ij} = e^{-\gamma\, \mathrm{SW}_2^2(\mu_i, \mu_j)}"
     )
     presets: ClassVar = {
         "Settled cells are not equal": {"landmarks": 64, "step": _STEPS},

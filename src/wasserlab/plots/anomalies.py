@@ -124,7 +124,7 @@ def score_distributions(
     samples = {"all": scores}
     if labels is not None:
         samples = {classes[0]: scores[~labels], classes[1]: scores[labels]}
-    return histograms(samples, edges, "anomaly score", title, **options)
+    return histograms(samples, edges, "anomaly score", title, **{"xticks": 4} | options)
 
 
 def _dot_size(n: int) -> int:

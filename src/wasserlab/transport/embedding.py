@@ -15,7 +15,7 @@ from .._checks import Floats, Ints, Seed, affordable, count, integer_seed
 from ..clouds import Clouds, as_clouds, check_same_dimension
 from ..parallel import parallel_map
 from .directions import make_directions
-from .sweep import TILE_POINTS, projections, runs
+from .sweep import TILE_POINTS, runs, sorted_projections
 
 _CLOUDS_FOR_AXES = 3000
 
@@ -113,10 +113,7 @@ def _embed_tile(
     means = np.empty((len(members), len(directions), len(widths)))
     residuals = np.zeros(len(members))
     for t, direction in enumerate(directions):
-        values = projections(clouds, members, direction)
-        integrals, squares = _integrate(
-            values, values.argsort(axis=1), clouds.all_weights, clouds.offsets, members, edges
-        )
+        integrals, squares = _integrate(*sorted_projections(clouds, members, direction), edges)
         residuals += (squares - (integrals**2) @ (1 / widths)) / len(directions)
         means[:, t] = integrals / widths + (clouds.means[members] @ direction)[:, None]
     vectors = (means * np.sqrt(widths / len(directions))).reshape(len(members), -1)
@@ -128,16 +125,14 @@ def _embed_tile(
 
 
 @numba.njit(nogil=True, cache=True)
-def _integrate(
-    values: Floats, order: Ints, weights: Floats, offsets: Ints, members: Ints, edges: Floats
-) -> tuple[Floats, Floats]:
+def _integrate(values: Floats, weights: Floats, edges: Floats) -> tuple[Floats, Floats]:
     """Integrate each quantile function over every bin, and its square over [0, 1]."""
     bins = len(edges) - 1
-    integrals, squares = np.zeros((len(members), bins)), np.zeros(len(members))
-    for row, cloud in enumerate(members):
+    integrals, squares = np.zeros((len(values), bins)), np.zeros(len(values))
+    for row in range(len(values)):
         at, current = 0.0, 0
-        for point in order[row, : offsets[cloud + 1] - offsets[cloud]]:
-            value, weight = values[row, point], weights[offsets[cloud] + point]
+        for i in range(values.shape[1]):
+            value, weight = values[row, i], weights[row, i]
             squares[row] += weight * value**2
             end = at + weight
             while current < bins - 1 and edges[current + 1] < end:

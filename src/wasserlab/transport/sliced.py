@@ -18,7 +18,7 @@ from .._checks import Floats, Ints, Seed, affordable
 from ..clouds import Clouds, as_clouds, check_same_dimension
 from ..parallel import Progress, blocks, parallel_map
 from .directions import make_directions
-from .sweep import TILE_CLOUDS, TILE_POINTS, add_products, runs, steps_along
+from .sweep import TILE_CLOUDS, TILE_POINTS, add_products, aligned_zeros, runs, steps_along
 
 # A task compares two blocks of clouds along some directions. These limits bound its memory.
 BLOCK_CLOUDS = 2048
@@ -138,7 +138,7 @@ def _swept_block(
     rows = runs(left.sizes[a], TILE_CLOUDS, TILE_POINTS)
     columns = rows if right is None else runs(right.sizes[b], TILE_CLOUDS, TILE_POINTS)
     products = {
-        (i, j): np.zeros((row.stop - row.start, column.stop - column.start))
+        (i, j): aligned_zeros(len(a[row]), len(b[column]))
         for i, row in enumerate(rows)
         for j, column in enumerate(columns)
         if right is not None or i <= j
@@ -153,7 +153,7 @@ def _swept_block(
         right_squares += np.concatenate([x.squares for x in xs])
     block = np.add.outer(left_squares, right_squares)
     for (i, j), tile in products.items():
-        block[rows[i], columns[j]] -= 2 * tile
+        block[rows[i], columns[j]] -= 2 * tile[:, : len(b[columns[j]])]
     return block
 
 

@@ -23,6 +23,8 @@ from ..clouds import Clouds
 
 TILE_CLOUDS = 256  # A square of this many products stays in a 512 kB cache.
 TILE_POINTS = 2**20
+_LANES = 16
+_LAST = 1e300  # Padding sorts after every real projection.
 
 
 class Steps(NamedTuple):
@@ -48,21 +50,38 @@ def runs(sizes: Ints, most_clouds: int, most_points: int) -> list[slice]:
     return cuts
 
 
-def projections(clouds: Clouds, members: Ints, direction: Floats) -> Floats:
-    """Return the centred projections of some clouds, one a row, padded with infinity."""
-    values = np.full((len(members), clouds.sizes[members].max()), np.inf)
+def sorted_projections(clouds: Clouds, members: Ints, direction: Floats) -> tuple[Floats, Floats]:
+    """Return the centred projections of some clouds in ascending order, and their weights.
+
+    Each cloud has a row, which is padded with weights of zero.
+    """
+    values = np.empty((len(members), clouds.sizes[members].max()))
     _project(clouds.all_points, clouds.offsets, clouds.means, members, direction, values)
-    return values
+    keys, mask = _sorted_keys(values)
+    return _gather(values, keys, mask, clouds.all_weights, clouds.offsets, members)
 
 
 def steps_along(clouds: Clouds, members: Ints, direction: Floats) -> Steps:
     """Project a tile of clouds and merge the steps of their quantile functions."""
-    values = projections(clouds, members, direction)
-    at, drop, owner, first, squares = _staircases(
-        values, values.argsort(axis=1), clouds.all_weights, clouds.offsets, members
-    )
-    order = at.argsort()
-    return Steps(at.take(order), drop.take(order), owner.take(order), first, squares)
+    steps = _staircases(*sorted_projections(clouds, members, direction))
+    keys, mask = _sorted_keys(steps.at)
+    order = np.bitwise_and(keys, mask, out=keys)
+    at, drop, owner = (column.take(order) for column in steps[:3])
+    return steps._replace(at=at, drop=drop, owner=owner)
+
+
+def _sorted_keys(values: Floats) -> tuple[Ints, int]:
+    """Sort along the last axis; ``keys & mask`` are the positions that the values came from.
+
+    NumPy sorts numbers several times faster than it finds their order, so each position rides in the
+    last bits of its number. Only numbers that agree in all other bits can end up out of order, and
+    the integrals are continuous in them.
+    """
+    mask = (1 << values.shape[-1].bit_length()) - 1
+    keys = values.view(np.int64) & ~mask
+    keys |= np.arange(values.shape[-1])
+    keys.view(np.float64).sort()
+    return keys, mask
 
 
 @numba.njit(nogil=True, cache=True)
@@ -70,46 +89,85 @@ def _project(
     points: Floats, offsets: Ints, means: Floats, members: Ints, direction: Floats, values: Floats
 ) -> None:
     for row, cloud in enumerate(members):
-        for i in range(offsets[cloud + 1] - offsets[cloud]):
+        own, mean = points[offsets[cloud] : offsets[cloud + 1]], means[cloud]
+        for i in range(len(own)):
             value = 0.0
             for j in range(len(direction)):
-                value += (points[offsets[cloud] + i, j] - means[cloud, j]) * direction[j]
+                value += (own[i, j] - mean[j]) * direction[j]
             values[row, i] = value
+        values[row, len(own) :] = _LAST
 
 
 @numba.njit(nogil=True, cache=True)
-def _staircases(
-    values: Floats, order: Ints, weights: Floats, offsets: Ints, members: Ints
-) -> tuple[Floats, Floats, NDArray[np.uint32], Floats, Floats]:
-    at, drop, owner = np.empty(values.size), np.empty(values.size), np.empty(values.size, np.uint32)
-    first, squares = np.empty(len(values)), np.empty(len(values))
-    steps = 0
+def _gather(
+    values: Floats, keys: Ints, mask: int, weights: Floats, offsets: Ints, members: Ints
+) -> tuple[Floats, Floats]:
+    ordered, shares = np.empty(values.shape), np.empty(values.shape)
     for row, cloud in enumerate(members):
-        previous = first[row] = values[row, order[row, 0]]
-        below = square = 0.0
-        for point in order[row, : offsets[cloud + 1] - offsets[cloud]]:
-            value, weight = values[row, point], weights[offsets[cloud] + point]
+        own = weights[offsets[cloud] : offsets[cloud + 1]]
+        for i in range(len(own)):
+            point = np.uint64(keys[row, i] & mask)
+            ordered[row, i], shares[row, i] = values[row, point], own[point]
+        ordered[row, len(own) :] = ordered[row, len(own) - 1]
+        shares[row, len(own) :] = 0
+    return ordered, shares
+
+
+@numba.njit(nogil=True, cache=True)
+def _staircases(values: Floats, weights: Floats) -> Steps:
+    at, drop, owner = np.empty(values.size), np.empty(values.size), np.empty(values.size, np.uint32)
+    squares = np.empty(len(values))
+    steps = np.uint64(0)
+    for row in range(len(values)):
+        previous, below, square = values[row, 0], 0.0, 0.0
+        for i in range(values.shape[1]):
+            value = values[row, i]
             at[steps], drop[steps], owner[steps] = below, previous - value, row
-            steps += value != previous  # A tie makes no step.
-            below += weight
-            square += weight * value**2
+            steps += np.uint64(value != previous)  # Ties and padding make no step.
+            below += weights[row, i]
+            square += weights[row, i] * value**2
             previous = value
         squares[row] = square
-    return at[:steps], drop[:steps], owner[:steps], first, squares
+    return Steps(at[:steps], drop[:steps], owner[:steps], values[:, 0].copy(), squares)
+
+
+@numba.njit(nogil=True, cache=True)
+def aligned_zeros(rows: int, columns: int) -> Floats:
+    """Return zeros whose rows start on cache lines, widened to a whole number of vector loops."""
+    width = -(-columns // _LANES) * _LANES
+    room = np.zeros(rows * width + 8)
+    start = (8 - np.int64(room.ctypes.data // 8 % 8)) % 8
+    return room[start : start + rows * width].reshape(rows, width)
 
 
 @numba.njit(nogil=True, cache=True, fastmath={"contract", "reassoc"})
 def add_products(y: Steps, x: Steps, products: Floats) -> None:
-    """Add ∫Y_i X_j to ``products[i, j]``. The time grows with the steps of ``y``."""
-    width = len(x.first)
-    slope, intercept = x.first.copy(), np.zeros(width)
-    passed = 0
-    for k in range(len(y.at)):
-        u = y.at[k]
-        while passed < len(x.at) and x.at[passed] < u:
-            slope[x.owner[passed]] -= x.drop[passed]
-            intercept[x.owner[passed]] += x.drop[passed] * x.at[passed]
-            passed += 1
-        drop, row = y.drop[k], y.owner[k]
+    """Add ∫Y_i X_j to ``products[i, j]``, which comes from :func:`aligned_zeros`.
+
+    The loop is bound by memory traffic, so each pass over the slopes and intercepts serves two
+    steps of ``y``, at u and v. The few steps of ``x`` between u and v are corrected one by one.
+    """
+    width = products.shape[1] // _LANES * _LANES  # Tells the compiler that there is no remainder.
+    lines = aligned_zeros(2, width)
+    slope, intercept = lines[0], lines[1]
+    slope[: len(x.first)] = x.first
+    passed = np.uint64(0)
+    for k in range(0, len(y.at), 2):
+        m = min(k + 1, len(y.at) - 1)
+        u, u_drop, u_row = y.at[k], y.drop[k], y.owner[k]
+        v, v_drop, v_row = y.at[m], y.drop[m] * (m - k), y.owner[m]
+        while passed < len(x.at) and x.at[passed] < v:
+            at, drop, column = x.at[passed], x.drop[passed], x.owner[passed]
+            slope[column] -= drop
+            intercept[column] += drop * at
+            products[u_row, column] -= u_drop * drop * max(at - u, 0.0)
+            passed += np.uint64(1)
+        if u_row == v_row:  # Overlapping rows would send the loop below down its scalar path.
+            moment, total = u_drop * u + v_drop * v, u_drop + v_drop
+            for j in range(width):
+                products[u_row, j] += moment * slope[j] + total * intercept[j]
+            continue
         for j in range(width):
-            products[row, j] += drop * (slope[j] * u + intercept[j])
+            a, b = slope[j], intercept[j]
+            products[u_row, j] += u_drop * (a * u + b)
+            products[v_row, j] += v_drop * (a * v + b)

@@ -59,7 +59,7 @@ def kernel_table(
     size = int(0.8 * len(clouds))
     subsamples = [rng.permutation(len(clouds))[:size] for _ in range(count(repeats, "repeats"))]
     published = THESIS_F1[choice(beside, "beside", THESIS_F1)] if beside else {}
-    rows: dict[str, dict[tuple[str, str], str]] = {}
+    rows: dict[str, dict[str, str]] = {}
     for name, gamma, gram in _grams(clouds, kernels, integer_seed(rng), n_jobs, progress):
         distances = _as_distances(gram, gamma)
         results = np.array([_judge(distances[np.ix_(s, s)], labels[s], gamma) for s in subsamples])
@@ -67,9 +67,9 @@ def kernel_table(
         row = rows[name] = {}
         for i, detector in enumerate(_DETECTORS):
             for j, measure in enumerate(("AUC", "F1")):
-                row[detector, measure] = f"{mean[i, j]:.2f} ± {spread[i, j]:.2f}"
+                row[f"{detector} {measure}"] = f"{mean[i, j]:.2f} ± {spread[i, j]:.2f}"
             if beside:
-                row[detector, "thesis F1"] = (
+                row[f"{detector} F1, thesis"] = (
                     f"{published[name][i]:.2f}" if name in published else "–"
                 )
     return pd.DataFrame.from_dict(rows, orient="index")
