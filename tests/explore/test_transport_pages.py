@@ -5,13 +5,14 @@ from itertools import product
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from wasserlab.explore.estimators import EstimatorsExplorer
 from wasserlab.explore.transport import TransportExplorer
 
 # Where the point (x, y) of the plan's figure is on the screen.
 ON_SCREEN = """([x, y]) => {
-  const view = [...Bokeh.index].find((v) => v.model.title?.text?.includes("drag any point"));
+  const view = [...Bokeh.index.all_views()].find((v) => v.model.title?.text?.includes("drag any point"));
   const box = view.canvas_view.events_el.getBoundingClientRect();
   return [box.left + view.frame.x_scale.compute(x), box.top + view.frame.y_scale.compute(y)];
 }"""
@@ -37,16 +38,13 @@ def test_dragging_in_a_browser_moves_the_point_and_a_preset_puts_it_back(visit):
     before, mouse = visitor.reading(), visitor.page.mouse
     mouse.move(*visitor.page.evaluate(ON_SCREEN, [3.0, -0.62]))
     mouse.down()
-    for x in np.linspace(2.9, -3, 25):
-        mouse.move(*visitor.page.evaluate(ON_SCREEN, [x, -0.62]))
-        visitor.page.wait_for_timeout(400 if x > 2.5 else 20)
+    mouse.move(*visitor.page.evaluate(ON_SCREEN, [-3.0, -0.62]), steps=40)
     mouse.up()
-    expected = TransportExplorer(places=(*TransportExplorer().places[:15], (-3, -0.62)))
-    readings = visitor.settle().reading(), last_frame(expected).reading
-    shown, wanted = (float(re.search(r"W₂² = ([\d.]+\d)", text)[1]) for text in readings)
-    assert shown == pytest.approx(wanted, rel=0.02)
+    moved = TransportExplorer(places=(*TransportExplorer().places[:15], (-3, -0.62)))
+    reading = visitor.page.locator(".reading [role=status]")
+    expect(reading).to_contain_text(last_frame(moved).reading.split(";")[0], timeout=60_000)
     visitor.page.get_by_role("button", name="A slice that sees nothing").click()
-    assert visitor.settle().reading() == before
+    expect(reading).to_have_text(before)
 
 
 @pytest.mark.parametrize("data", ["points", "jets"])

@@ -73,7 +73,7 @@ def test_values_match_their_definitions():
         options = {"size": 100_000} if name == "bootstrapped" else {}
         value = make_kernel(name, gamma=0.5, random_state=0, **options).pair(a, b)
         assert value == pytest.approx(
-            expected.get(name, sliced), rel=1e-5 if name in expected else 0.01
+            expected.get(name, sliced), rel=1e-4 if name in expected else 0.01
         )
 
 

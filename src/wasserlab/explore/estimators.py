@@ -124,6 +124,13 @@ class EstimatorsExplorer(Explorer):
                 state, plug_in, _trials(state.data, state.estimator, *settings, trials)
             )
 
+    @classmethod
+    def warm_up(cls) -> None:
+        for slices in cls.param.slices.objects:
+            _trials("patients", "tail", "auto", slices, 1, FIRST_TRIALS)  # Optimises the designs.
+        _true_cost("patients")
+        super().warm_up()
+
     @staticmethod
     def _frame(state: Any, plug_in: KernelTrials, chosen: KernelTrials) -> Frame:
         cost, label = _true_cost(state.data), _ESTIMATORS[state.estimator][0]

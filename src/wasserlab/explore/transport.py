@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from typing import Any, ClassVar
@@ -38,6 +39,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
 # The unit of the shift, and of the blur's square root, so that both suit either picture.
 _UNITS = {POINTS: 1.0, JETS: 0.2}
 _GRAB_RADIUS = 0.6
+_PAUSE = 0.04  # Seconds.
 
 
 @cache
@@ -112,6 +114,8 @@ class TransportExplorer(Explorer):
 
     _held: int | None = None
     _strokes = 0
+    _wanted: Places | None = None
+    _follower: asyncio.Task[None] | None = None
 
     def compute(self, state: Any) -> Iterator[Frame]:
         a, b = _pair(state.data, state.places, state.shift)
@@ -158,8 +162,26 @@ class TransportExplorer(Explorer):
             if self._held >= 0:
                 box = _LOOKS[POINTS]["box"]
                 x, y = np.clip([x, y], box[:2], box[2:]).tolist()
-                places = list(self.places)
+                places = list(self._wanted or self.places)
                 places[self._held] = x - self.shift * (self._held >= len(a)), y
-                self.places = tuple(places)
+                self._move_to(tuple(places))
         if stroke_count != self._strokes:
             self._held, self._strokes = None, stroke_count
+
+    def _move_to(self, places: Places) -> None:
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:  # A plain script.
+            self.places = places
+            return
+        self._wanted = places
+        if self._follower is None or self._follower.done():
+            self._follower = loop.create_task(self._follow_pointer())
+
+    async def _follow_pointer(self) -> None:
+        """Redraw for the newest position only: a pointer reports far faster than figures draw."""
+        while self._wanted is not None:
+            await asyncio.sleep(_PAUSE)
+            if not self._running:
+                await asyncio.sleep(_PAUSE)  # Positions that queued during the redraw come in now.
+                self.places, self._wanted = self._wanted, None

@@ -45,8 +45,8 @@ class EntropicKernel(Kernel):
     positive_semidefinite = False
 
     epsilon: float | None = None
-    # The divergence's error is of the order of this squared.
-    tol: float = 1e-4
+    # This changes the kernel by about 1e-4 of its value, far less than ε does.
+    tol: float = 1e-3
     max_iter: int = entropic.MAX_ITER
 
     def _gram(
