@@ -23,7 +23,7 @@ PLOTTED = """() => {
     if (v !== null && typeof v === "object" && v.length !== undefined) for (const x of v) mix(x);
     else for (const c of String(v)) hash = (hash * 31 + c.charCodeAt(0)) | 0;
   };
-  const plots = [...Bokeh.documents[0].all_models].filter((m) => m.renderers && m.x_range);
+  const plots = Bokeh.documents.flatMap((d) => [...d.all_models]).filter((m) => m.renderers && m.x_range);
   return plots.map((plot) => {
     hash = 0;
     for (const r of plot.renderers)
@@ -42,12 +42,15 @@ def chromium():
         browser.close()
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 @contextmanager
 def listening(command, **options):
     """Run `command(port)` until the block ends, once it accepts connections on loopback."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     with tempfile.NamedTemporaryFile("r") as log, open(log.name, "a") as sink:
         process = subprocess.Popen(command(port), stdout=sink, stderr=sink, **options)
         try:

@@ -1,0 +1,42 @@
+"""Try `notebooks`, `scan` and `app` from an installed wasserlab, in the current folder."""
+
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import wasserlab as wl
+from wasserlab.datasets import dijets, quark_gluon, top_tagging
+from wasserlab.explore.dashboard import PAGES
+from wasserlab.io import save_clouds
+
+COMMAND = str(Path(sys.executable).with_name("wasserlab"))
+assert Path(wl.__file__).is_relative_to(sys.prefix), "this is the checkout, not an installed copy"
+assert len(dijets()) and len(quark_gluon())
+
+subprocess.run([COMMAND, "notebooks", "lessons", "--no-launch"], check=True)
+assert len(list(Path("lessons").glob("*.ipynb"))) == 7
+
+save_clouds(top_tagging(90, 10).clouds, "jets.npz")
+subprocess.run([COMMAND, "scan", "jets.npz", "--jets", "--out", "out", "--quiet"], check=True)
+assert len(Path("out/scores.csv").read_text("utf-8").splitlines()) == 101
+assert Path("out/report.html").exists()
+
+with socket.create_server(("localhost", 0)) as probe:
+    port = probe.getsockname()[1]
+app = subprocess.Popen([COMMAND, "app", "--port", str(port), "--no-browser", "--no-warm-up"])
+try:
+    while app.poll() is None:
+        with socket.socket() as client:
+            if client.connect_ex(("localhost", port)) == 0:
+                break
+        time.sleep(0.2)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for slug, page in PAGES.items():
+        with direct.open(f"http://localhost:{port}/?page={slug}", timeout=120) as response:
+            assert page.label in response.read().decode()
+finally:
+    app.terminate()
+print("The installed package works.")
