@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from sklearn.neural_network import MLPClassifier
 
 from wasserlab.datasets.signed import Camel
 from wasserlab.io import read_table
@@ -27,13 +26,12 @@ ESTIMATORS = {
 
 
 def camel(n=60_000, seeds=5):
-    network = MLPClassifier((32, 32), batch_size=512, early_stopping=True, n_iter_no_change=5)
     two = {name: ESTIMATORS[name] for name in ("signed mixture", "REVERT")}
     cases = {
         "target as a signed mixture": (
             0.0,
             "mixture",
-            ESTIMATORS | {"MLPs": SignedRatio(learner=network)},
+            ESTIMATORS,
         ),
         "target by accept-reject": (0.0, "accept-reject", two),
         "20% negative in the source too": (0.2, "mixture", two),

@@ -23,7 +23,7 @@ PUBLISHED = {"tail": 2.43, "bulk": 2.82, "excess": 3.04}
 
 def published(references=5, toys=1000):
     """Each reference has its own 1,000 null toys, and a fifth of each signal's 1,000."""
-    print("settings  null mean  " + "  ".join(f"{s} ({z})" for s, z in PUBLISHED.items()))
+    print("settings  mean of t  " + "  ".join(f"{s} ({z})" for s, z in PUBLISHED.items()))
     for name, settings in ("paper", nplm.PAPER_SETTINGS), ("default", {"expected": nplm.EXPECTED}):
         rng, means, z = np.random.default_rng(0), [], {signal: [] for signal in PUBLISHED}
         for _ in range(references):
@@ -32,7 +32,7 @@ def published(references=5, toys=1000):
             for signal in [*PUBLISHED] * (toys // references):
                 result = prepared.test(nplm.benchmark_data(signal, random_state=rng))
                 z[signal].append(result.z)
-            means.append(result.toys.mean())
+            means.append(result.toys.mean() if len(result.widths) == 1 else np.nan)
         medians = "".join(f"{np.median(values):13.2f}" for values in z.values())
         print(f"{name:9} {np.mean(means):9.2f}{medians}", flush=True)
 

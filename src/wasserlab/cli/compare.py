@@ -37,7 +37,8 @@ def run(args: argparse.Namespace) -> None:
     from ..ratios import SmallReferenceWarning
     from ..workflows.compare import compare
 
-    own = {name: getattr(args, name) for name in _OWN} | {"newton_steps": args.newton_steps or None}
+    own = {name: getattr(args, name) for name in _OWN}
+    own["newton_steps"] = args.newton_steps or None
     with warnings.catch_warnings(action="ignore", category=SmallReferenceWarning):  # It is a note.
         found = compare(
             args.reference, args.data, args.out, **own, **input_keywords(args), **run_keywords(args)

@@ -122,7 +122,7 @@ class Mixture:
                 (d * slope) @ move for d, move in zip(by_f.reshape(-1, len(x)), moves, strict=False)
             ]
             gradient = np.concatenate([errors * (by_shares @ slope), *pulls])
-            return value + theta @ theta / 2, gradient + theta
+            return value + float(theta @ theta) / 2, gradient + theta
 
         size = 2 + sum(len(m.beta) for m in models)
         found = minimize(

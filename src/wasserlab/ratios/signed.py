@@ -194,7 +194,7 @@ class SignedRatio(_Ratio):
             return _Through(revert_ratio, model), model.converged
         belows, aboves = _parts(source), _parts(target)
         pairs = [(below, above) for above in aboves for below in belows]
-        models = list(parallel_map(learner.log_ratio, pairs, n_jobs=self.n_jobs))
+        models: list[Any] = list(parallel_map(learner.log_ratio, pairs, n_jobs=self.n_jobs))
         parts = tuple(
             tuple(models[i : i + len(belows)]) for i in range(0, len(models), len(belows))
         )

@@ -10,8 +10,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._checks import Floats, Ints, affordable
 from .features import Features, make_kernel, nystrom_features, row_blocks
@@ -51,7 +53,7 @@ class Pool:
         self.gamma, self.penalty = gamma, ridge * len(x)
         raw = nystrom_features(make_kernel("gaussian", gamma), landmarks, NEGLIGIBLE * ridge)
         affordable(len(x) * raw.rank / 2, "the reference's features", "use fewer landmarks or rows")
-        self.weights = (weights / weights.mean()).astype(np.float32)
+        self.weights: NDArray[Any] = (weights / weights.mean()).astype(np.float32)
         self.total = float(self.weights.sum(dtype=np.float64))
         phi = raw(x, np.float32)
         cuts = row_blocks(len(x), raw.rank)
@@ -60,7 +62,7 @@ class Pool:
         keep = variances >= min(NEGLIGIBLE * self.penalty, variances[-1])
         self.variances, axes = variances[keep], axes[:, keep]
         self.features: Features = replace(raw, projection=raw.projection @ axes)
-        self.phi = np.empty((len(x), len(self.variances)), np.float32)
+        self.phi: NDArray[Any] = np.empty((len(x), len(self.variances)), np.float32)
         self.sum = np.zeros(len(self.variances))
         for rows in cuts:
             self.phi[rows] = rotated = phi[rows] @ axes
@@ -112,7 +114,7 @@ class _Problem:
         n = len(self.pool.phi)
         self._w = np.concatenate([self.scale * self.pool.weights, np.ones(len(self.data), "f4")])
         self._w[self.removed] = 0
-        y = (np.arange(len(self._w)) >= n).astype(np.float32)
+        y: NDArray[Any] = (np.arange(len(self._w)) >= n).astype(np.float32)
         loss = partial(logistic_loss, y=y, w=self._w)
         found = minimise(self, loss, np.zeros_like(y), steps=steps, tolerance=0.02)
         t = self.statistic(found.f[:n], found.f[n:])

@@ -144,7 +144,8 @@ class _Dense:
 
     def solve(self, gradient: Floats, curvature: Floats) -> Floats:
         hessian = (self.columns.T * curvature) @ self.columns
-        return np.linalg.solve(hessian + self.penalty * np.eye(len(gradient)), gradient)
+        step = np.linalg.solve(hessian + self.penalty * np.eye(len(gradient)), gradient)
+        return np.asarray(step, dtype=np.float64)
 
 
 def _platt(score: Floats, y: Floats, w: Floats, *, slope: bool) -> Floats:
