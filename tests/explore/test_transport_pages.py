@@ -1,6 +1,8 @@
 """What is special to the Transport and Estimators pages."""
 
+import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -24,13 +26,21 @@ def last_frame(page):
 
 def test_a_stroke_keeps_its_point_while_passing_over_others():
     page = TransportExplorer(shift=-1.0)
-    start = np.array(page.places)
-    for place in (start[15] - [1, 0], start[0]):
-        page.drag(*place, stroke_count=0)
-    page.drag(0, 9, stroke_count=1)
-    for stroke, place in ((1, (3.5, 1.5)), (2, start[0])):  # This one starts on empty space.
-        page.drag(*place, stroke_count=stroke)
+    start, moves = np.array(page.places), []
+    page.param.watch(moves.append, "places")
+
+    async def strokes():
+        for place in (start[15] - [1, 0], start[0]):
+            page.drag(*place, stroke_count=0)
+        page.drag(0, 9, stroke_count=1)
+        for stroke, place in ((1, (3.5, 1.5)), (2, start[0])):  # This one starts on empty space.
+            page.drag(*place, stroke_count=stroke)
+        await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()})
+
+    with ThreadPoolExecutor() as pool:  # Playwright may hold this thread's event loop.
+        pool.submit(asyncio.run, strokes()).result()
     np.testing.assert_allclose(page.places, [*start[:15], (1, 1.5)])
+    assert len(moves) == 1
 
 
 def test_dragging_in_a_browser_moves_the_point_and_a_preset_puts_it_back(visit):

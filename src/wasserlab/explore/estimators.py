@@ -52,11 +52,11 @@ def _true_cost(data: str) -> float:
 def _picture(data: str) -> Any:
     clouds = _clouds(data)
     if data == "gaussians":
-        return pair(*clouds, "Only the slices change between trials")
+        return pair(clouds[0], clouds[1], "Only the slices change between trials")
     shown = clouds.with_points(clouds.all_points[:, [2, 6]])
     x, y = (f"{clouds.columns[j]} (arbitrary units)" for j in (2, 6))
     title = "Synthetic patients: 2 of 7 dimensions"
-    return pair(*shown, title, labels=("healthy", "ill"), xlabel=x, ylabel=y)
+    return pair(shown[0], shown[1], title, labels=("healthy", "ill"), xlabel=x, ylabel=y)
 
 
 @lru_cache(maxsize=256)

@@ -169,14 +169,9 @@ class TransportExplorer(Explorer):
             self._held, self._strokes = None, stroke_count
 
     def _move_to(self, places: Places) -> None:
-        try:
-            loop = asyncio.get_running_loop()
-        except RuntimeError:  # A plain script.
-            self.places = places
-            return
         self._wanted = places
         if self._follower is None or self._follower.done():
-            self._follower = loop.create_task(self._follow_pointer())
+            self._follower = asyncio.create_task(self._follow_pointer())
 
     async def _follow_pointer(self) -> None:
         """Redraw for the newest position only: a pointer reports far faster than figures draw."""

@@ -85,9 +85,15 @@ def sum_series(
     P(K ≥ k) is 1 up to ``fixed`` and falls by 1 − p a step after that. Without ``centres``, each of
     the first ``fixed`` values in turn is the centre for the rest.
     """
-    arguments = counts, gamma, fixed, 1 - p, PRODUCTS.index(products), np.random.default_rng(rng)
-    x = np.ascontiguousarray(x)
-    values = _held_out(x, *arguments) if centres is None else _centred(x, centres, *arguments)
+    settings = gamma, 1 - p, PRODUCTS.index(products), np.random.default_rng(rng)
+    if centres is not None:
+        values = _centred(np.ascontiguousarray(x), centres, counts, fixed, *settings)
+    else:
+        values = np.zeros(len(x))
+        for held in range(fixed):
+            centre = x[:, held].clip(0)  # A multilevel estimate can be far below zero.
+            rest = np.ascontiguousarray(np.delete(x, held, axis=1))
+            values += _centred(rest, centre, counts - 1, fixed - 1, *settings) / fixed
     if not np.isfinite(values).all():
         raise ValueError(
             f"the series overflowed, because γ·SW₂² is about {gamma * x.max():.0e}; lower gamma"
@@ -100,8 +106,8 @@ def _centred(
     x: Floats,
     centres: Floats,
     counts: Ints,
-    gamma: float,
     fixed: int,
+    gamma: float,
     q: float,
     products: int,
     rng: np.random.Generator,
@@ -113,27 +119,6 @@ def _centred(
         terms[0] = np.exp(-gamma * centres[row])
         values[row] = _sum(z, counts[row], fixed, q, products, terms, rng)
     return values
-
-
-@numba.njit(nogil=True, cache=True)
-def _held_out(
-    x: Floats,
-    counts: Ints,
-    gamma: float,
-    fixed: int,
-    q: float,
-    products: int,
-    rng: np.random.Generator,
-) -> Floats:
-    values, z, terms = np.zeros(len(x)), np.empty(x.shape[1]), np.empty(x.shape[1] + 1)
-    for row in range(len(x)):
-        for held in range(fixed):
-            centre = max(x[row, held], 0.0)  # A multilevel estimate can be far below zero.
-            for i in range(counts[row] - 1):
-                z[i] = -gamma * (x[row, i + (i >= held)] - centre)
-            terms[0] = np.exp(-gamma * centre)
-            values[row] += _sum(z, counts[row] - 1, fixed - 1, q, products, terms, rng)
-    return values / fixed
 
 
 @numba.njit(nogil=True, cache=True, inline="always")
