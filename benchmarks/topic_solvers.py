@@ -7,7 +7,7 @@ from _tools import cpu_seconds
 from wasserlab.topics import DijetTopics, planted_dijets, resonance_search
 from wasserlab.topics.solvers import SOLVERS, product, random_start, solve
 
-BINS, EVENTS, SEEDS = 50, 1_000_000, range(100, 109)
+BINS, EVENTS, SEEDS = 50, 1_000_000, range(100, 105)
 
 
 def planted(k, rng):

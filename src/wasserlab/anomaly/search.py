@@ -84,8 +84,8 @@ class SlicedSearch:
         }
 
     def query(self, new: Any, k: int) -> Neighbours:
-        samples = (self.clouds, None) if new is None else (new, self.clouds)
-        return sliced_neighbours(*samples, k, **self.options)
+        clouds, other = (self.clouds, None) if new is None else (new, self.clouds)
+        return sliced_neighbours(clouds, other, k, **self.options)
 
 
 class MatrixSearch:

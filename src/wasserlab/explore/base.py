@@ -265,7 +265,9 @@ class Explorer(pn.viewable.Viewer):
         done.set()
 
     def _draw(self, frame: Frame) -> None:
-        with pn.io.hold(self._document, freeze=True):
+        # New models make Bokeh walk the whole page. Freezing walks it once, but even for none.
+        first = any(self._slots[name].figure is None for name in frame.figures)
+        with pn.io.hold(self._document, freeze=first):
             for name, recipe in frame.figures.items():
                 self._slots[name].show(recipe)
             if frame.reading:
@@ -275,7 +277,6 @@ class Explorer(pn.viewable.Viewer):
                 self._location.search = self._search()
 
     def _search(self) -> str:
-
         changed = {
             name: getattr(self, name)
             for name in self.settings()

@@ -25,8 +25,11 @@ def percent_steps(*fractions: float) -> dict[str, float]:
 
 def widget_for(parameter: param.Parameter) -> pn.widgets.Widget:
     """Return a labelled widget that reads and writes ``parameter``."""
-    look = {"sizing_mode": "stretch_width", "css_classes": [f"control-{parameter.name}"]}
-    look["margin"] = (3, 10)
+    look: dict[str, Any] = {
+        "sizing_mode": "stretch_width",
+        "css_classes": [f"control-{parameter.name}"],
+    }
+    look |= {"margin": (3, 10)}
     if isinstance(parameter, Steps):
         return pn.widgets.DiscreteSlider.from_param(parameter, **look)
     if isinstance(parameter, param.Selector):

@@ -10,6 +10,7 @@ import holoviews as hv
 import panel as pn
 
 from ..plots.style import HEIGHT
+from .patching import look, patch
 
 _SCALARS = (str, int, float, bool, type(None))
 
@@ -26,6 +27,8 @@ class Slot:
         self.figure: Any = None
         self._recipe: partial[Any] | None = None
         self._layers: Any = None
+        self._look: Any = None
+        self._pipe: Any = None
 
     def show(self, recipe: partial[Any]) -> None:
         """Draw ``recipe()``, unless the last recipe was the same function of the same objects."""
@@ -34,6 +37,12 @@ class Slot:
             return
         self.figure = figure = recipe().opts(height=self._size["height"])
         layers = recipe.func, figure.traverse(lambda layer: (type(layer), layer.group, layer.label))
+        last_look, self._look = self._look, look(figure)
+        if layers == self._layers and _same(last_look, self._look):
+            self._pipe.update(data=figure)
+            for plot, _ in self.pane._plots.values():
+                patch(plot, figure)
+            return
         if layers == self._layers:
             self._pipe.send(figure)
             return

@@ -62,7 +62,11 @@ def _error_by_dimension(density: str, k: int) -> Any:
 
 def _energy(*energies: float) -> Any:
     series = {"": (np.arange(len(energies)), energies)}
-    look = {"xlim": (-1, _STEPS + 1), "ylim": (0, 1.1 * energies[0]), "show_legend": False}
+    look: dict[str, Any] = {
+        "xlim": (-1, _STEPS + 1),
+        "ylim": (0, 1.1 * energies[0]),
+        "show_legend": False,
+    }
     return curves(series, "Lloyd step", "mean distance²", "CVT energy", markers=True, **look)
 
 
@@ -133,7 +137,12 @@ def _error_by_landmarks(slices: int, gamma: float, method: str) -> Any:
         for name, chosen in (("your method", method), ("uniform", "uniform"))
     }
     series["best possible"] = _COUNTS, _best(slices, gamma).tolist()
-    look = {"logx": True, "logy": True, "xticks": list(_COUNTS), "legend_position": "bottom_left"}
+    look: dict[str, Any] = {
+        "logx": True,
+        "logy": True,
+        "xticks": list(_COUNTS),
+        "legend_position": "bottom_left",
+    }
     title = "Error of the approximation"
     return curves(series, "landmarks M", "relative error", title, dashed=["best possible"], **look)
 

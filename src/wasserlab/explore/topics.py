@@ -81,16 +81,17 @@ class TopicsExplorer(Explorer):
     title = "Topics"
     question = "Can pairs of jet masses reveal new particles, with no labels?"
     formula = (
-        r"D \approx P F P^{T} \qquad \text{score}(m_1, m_2) = \frac{f_{XY}\, p_X(m_1)\, p_Y(m_2) + "
-        r"f_{YX}\, p_Y(m_1)\, p_X(m_2)}{p_{\mathrm{QCD}}(m_1)\, p_{\mathrm{QCD}}(m_2)}"
+        r"D \approx P F P^{T} \qquad r(m_1, m_2) = \frac{F_{XY}\, p_X(m_1)\, p_Y(m_2) + "
+        r"F_{YX}\, p_Y(m_1)\, p_X(m_2)}"
+        r"{F_{\mathrm{QCD}}\, p_{\mathrm{QCD}}(m_1)\, p_{\mathrm{QCD}}(m_2)}"
     )
     presets: ClassVar = {
-        "Invisible, yet significant": {"fraction": 0.01},
+        "Invisible, yet significant": {"fraction": 0.005},
         "No signal still gives topics": {"fraction": 0},
-        "Least squares misses it": {"fraction": 0.01, "solver": "multiplicative"},
+        "Coarse bins lose it": {"fraction": 0.005, "bins": 10},
     }
     grid = (("histogram", "excess"), ("topics", "roc"))
-    row_height = 240
+    row_height = 260
 
     fraction = Steps(
         default=0.1,
@@ -127,16 +128,17 @@ class TopicsExplorer(Explorer):
             look = {"legend_position": "right"}
             figures["roc"] = partial(plots.roc, fits, study.ceiling, study.baseline, **look)
             reading = (
-                f"{sample} {verdict}. Area under the ROC curve on other events: search "
-                f"{_auc(search)}, free topics {_auc(free)}; max(m₁, m₂) with no fit "
-                f"{study.baseline.auc:.2f}, and the ceiling, with labels, {study.ceiling.auc:.2f}."
+                f"{sample} {verdict}. Area under ROC: search {_auc(search)}, free topics "
+                f"{_auc(free)}, max(m₁, m₂) {study.baseline.auc:.2f}, "
+                f"with labels {study.ceiling.auc:.2f}."
             )
             return Frame(figures, reading, progress)
 
-        excess = partial(plots.excess, result, _MASS, "Excess over mixed events; tested windows")
+        excess = partial(plots.excess, result, _MASS, "Excess over mixed events")
         yield frame((None, None), ("Fitting topics", 0), excess=excess)
 
-        restarts, best = _EFFORT[state.solver][0], []
+        restarts = _EFFORT[state.solver][0]
+        best: list[Evaluation] = []
         for share, label in ((fraction, "Fitting topics"), (0, "Same fit, no signal")):
             fits = []
             for seed in range(restarts):

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import eigvalsh
 from scipy.spatial.distance import pdist, squareform
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import Floats, Seed, affordable, as_floats, as_rows, choice, positive
+from .._checks import Floats, Ints, Seed, affordable, as_floats, as_rows, choice, positive
 from ..clouds import Cloud, Clouds, as_clouds
 from ..transport.directions import make_directions
 from ..transport.embedding import QuantileEmbedding
@@ -149,7 +151,7 @@ class Nystroem(TransformerMixin, BaseEstimator):
     def _fit_gram(self, gram: Floats, rng: np.random.Generator) -> Floats:
         m, self.n_features_in_ = self._count(len(gram)), len(gram)
         if self.indefinite == "raise" and len(gram) <= CHECKED_WHOLE:
-            _refuse_negative(np.linalg.eigvalsh(gram))
+            _refuse_negative(eigvalsh(gram))
         if self.method == "cholesky":
             self.indices_ = cholesky_pivots(gram.__getitem__, gram.diagonal(), m, rng)
         else:  # Items are alike when their kernel values to a sample of the others are.
@@ -193,7 +195,9 @@ class Nystroem(TransformerMixin, BaseEstimator):
             return np.exp(-self.gamma_ * self._sliced(self.landmarks_) ** 2)
         return self.kernel.gram(self.landmarks_, n_jobs=self.n_jobs)
 
-    def _set_gamma(self, distances: Any, n: int, rng: np.random.Generator) -> None:
+    def _set_gamma(
+        self, distances: Callable[[Ints], Floats], n: int, rng: np.random.Generator
+    ) -> None:
         sample = rng.permutation(n)[:SAMPLE_FOR_GAMMA]
         gamma = median_gamma(distances(sample)) if self.gamma is None else self.gamma
         self.gamma_ = positive(gamma, "gamma")

@@ -95,7 +95,11 @@ def roc(
 ) -> hv.Overlay:
     """Draw the share of signal kept against the share of background kept, as the cut moves."""
     series = {name: (r.background_efficiency, r.signal_efficiency) for name, r in results.items()}
-    look = {"xlim": (-0.01, 1), "ylim": (0, 1.03), "legend_position": "bottom_right"}
+    look: dict[str, Any] = {
+        "xlim": (-0.01, 1),
+        "ylim": (0, 1.03),
+        "legend_position": "bottom_right",
+    }
     return curves(series, "background kept", "signal kept", title, dashed=dashed, **look | options)
 
 
@@ -108,7 +112,7 @@ def significance(
 ) -> hv.Overlay:
     """Draw the factor by which a cut multiplies S/√B against the share of signal that it keeps."""
     series = {n: (r.signal_efficiency, r.significance_improvement) for n, r in results.items()}
-    look = {"xlim": (0, 1), "ylim": (0, None), "legend_position": "top_left"}
+    look: dict[str, Any] = {"xlim": (0, 1), "ylim": (0, None), "legend_position": "top_left"}
     return curves(series, "signal kept", "gain in S/√B", title, dashed=dashed, **look | options)
 
 

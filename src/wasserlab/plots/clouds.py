@@ -45,7 +45,7 @@ def cell_density(
 ) -> hv.Image:
     """Draw a two-dimensional histogram of a patient's cells."""
     edges = np.linspace(-4, 4, 41)
-    counts = np.histogram2d(*cloud.points[:, shown].T, bins=(edges, edges))[0]
+    counts = np.histogramdd(cloud.points[:, shown], bins=(edges, edges))[0]
     image = hv.Image(counts.T[::-1], bounds=(-4, -4, 4, 4))
     look = {"cmap": "Blues", "colorbar": True, "clabel": "cells per bin"}
     return styled(image, title, **look | _axes(channels, shown) | options)

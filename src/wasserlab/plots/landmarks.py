@@ -37,8 +37,9 @@ def voronoi(points: Floats, nodes: Floats, title: str = "", **options: Any) -> h
 def cell_masses(cells: Tessellation, title: str = "Cells' masses", **options: Any) -> hv.Overlay:
     """Draw each cell's mass, in units of the equal share 1/k."""
     k = len(cells.masses)
-    series = {"mass": (np.arange(1, k + 1), k * np.sort(cells.masses)), "equal": ([1, k], [1, 1])}
-    look = {"ylim": (0, None), "legend_position": "top_left", "dashed": ["equal"]}
+    ranks = np.arange(1, k + 1)
+    series = {"mass": (ranks, k * np.sort(cells.masses)), "equal": (ranks, np.ones(k))}
+    look: dict[str, Any] = {"ylim": (0, None), "legend_position": "top_left", "dashed": ["equal"]}
     return curves(series, "cell, lightest first", "mass × k", title, **look | options)
 
 

@@ -107,7 +107,9 @@ def factorization(model: DijetTopics, label: str) -> hv.Layout:
     p, f, edges = model.topics_, model.mixing_, model.edges_
     numbers = np.arange(1, len(f) + 1)
     cells = [(a, b, f[a - 1, b - 1], f"{f[a - 1, b - 1]:.2f}") for a in numbers for b in numbers]
-    tiles = _matrix(f, np.arange(len(f) + 1) + 0.5).opts(cmap="Blues", clim=(0, 1.6 * f.max()))
+    tiles = _matrix(f, np.linspace(0.5, len(f) + 0.5, len(f) + 1)).opts(
+        cmap="Blues", clim=(0, 1.6 * f.max())
+    )
     text = hv.Labels([(a, b, words) for a, b, _, words in cells]).opts(text_color=BLACK)
     ticks = {"xticks": numbers.tolist(), "yticks": numbers.tolist()}
     return row(

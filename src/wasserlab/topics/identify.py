@@ -9,11 +9,12 @@ the true ones with part of the others subtracted.
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import softmax
 
 from .._checks import Floats
 from .solvers import TINY, product, unit_sum
 
-_CAUTION = 2.0  # Standard errors added to a range's impurity, so that luck cannot make an anchor.
+_CAUTION = 3.0  # Standard errors added to a range's impurity, so that luck cannot make an anchor.
 _LEAST_CORRELATION = 0.03  # Below this, slight failures of factorization outweigh the topics.
 _POOLED_SHARE = 0.005
 
@@ -98,8 +99,13 @@ def _anchors(counts: Floats, topics: Floats, mixing: Floats) -> tuple[Floats, Fl
     error = np.sqrt(np.einsum("ab,rbc,ac->ra", others, covariance, others).clip(0) + 1)
     total = (inside @ jets)[:, None]
     bound = (inside @ others.T + _CAUTION * error) / np.maximum(total, 1)
-    best = np.where(total >= 1, bound, np.inf).argmin(0)
-    return inside[best], np.diagonal(covariance[best], axis1=1, axis2=2).clip(0)
+    bound = np.where(total >= 1, bound, np.inf)
+    # Ranges within an error of the best are averaged, or the anchor would jump among them by luck.
+    width = (error / np.maximum(total, 1))[bound.argmin(0), np.arange(k)]
+    weights = softmax(-2 * bound / width, axis=0) / np.maximum(total, 1)
+    weights /= weights.sum(0)
+    errors = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2).clip(0))
+    return weights.T @ inside, (weights.T @ errors) ** 2
 
 
 def _covariance(counts: Floats, topics: Floats, mixing: Floats) -> Floats:

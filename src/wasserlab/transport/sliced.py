@@ -107,7 +107,7 @@ def squared_blocks(
     ]
     results = parallel_map(compare, tasks, n_jobs=n_jobs, label="Distances", progress=progress)
     # The mean of (θ·v)² over the directions is ‖Rv‖², where R is their triangular factor.
-    factor = np.linalg.qr(directions / np.sqrt(len(directions)), mode="r").T
+    factor = np.linalg.qr(directions / np.sqrt(len(directions))).R.T
     origin = right.means.mean(axis=0)
     for a, b in pairs:
         block = next(results)

@@ -130,7 +130,7 @@ def _topics_section(model: DijetTopics, label: str, group_label: str) -> Section
     if model.fractions_band_ is not None:
         table["68% band from"], table["to"] = model.fractions_band_
     for b, column in enumerate(model.mixing_.T, 1):
-        table[f"events paired with topic {b}"] = column
+        table[f"F with topic {b}"] = column
     figures = [plots.shapes(model.edges_, model.topics_, label, band=model.topics_band_)]
     if group_label:
         figures.append(plots.fractions(model, group_label))
