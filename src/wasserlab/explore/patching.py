@@ -13,6 +13,7 @@ import holoviews as hv
 import numpy as np
 
 _PATCHED_OPTIONS = ("title", "xlim", "ylim")
+_NEED_RANGES = (hv.Area, hv.Rectangles, hv.Segments)  # The others find their own extents.
 
 
 def layers(figure: Any) -> list[Any]:
@@ -34,6 +35,7 @@ def patch(plot: Any, figure: Any) -> None:
     plot.param.update({name: options[name] for name in _PATCHED_OPTIONS if name in options})
     plot.current_frame = figure
     subplots = plot.subplots.values() if plot.subplots else [plot]
+    ranges: dict[Any, Any] = {}
     for subplot, layer in zip(subplots, layers(figure), strict=True):
         subplot.current_frame, subplot.static_source = layer, False
         # Given no ranges, HoloViews takes them from the layer and not from its cache.
@@ -42,6 +44,10 @@ def patch(plot: Any, figure: Any) -> None:
         source = subplot.handles["source"]
         if not all(np.array_equal(source.data.get(name), data[name]) for name in data):
             subplot._update_datasource(source, data)
-    plot._update_ranges(figure, {})
+        if isinstance(layer, _NEED_RANGES):
+            kind = type(layer).__name__
+            alike = [other for other in layers(figure) if type(other) is type(layer)]
+            plot._compute_group_range((kind,), alike, ranges, True, True, False, True, None)
+    plot._update_ranges(figure, ranges)
     plot.state.title.text = plot._format_title(plot.current_key or (), separator=" ")
     plot.push()
