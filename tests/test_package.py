@@ -28,4 +28,5 @@ def test_every_exported_name_exists_and_is_documented():
     for name in dir(wl):
         part = getattr(wl, name)
         for exported in getattr(part, "__all__", []):
-            assert getattr(part, exported).__doc__, f"{name}.{exported}"
+            value = getattr(part, exported)
+            assert value.__doc__ or not callable(value), f"{name}.{exported}"

@@ -40,8 +40,8 @@ class OneClassMeasureSVM(Detector):
     gamma : float, optional
         By default 1/r², where 5% of all pairs lie within r of each other.
     landmarks : int, optional
-        Work on this many Nyström features. By default the kernel is exact up to 5,000 items, and
-        256 landmarks are used above that.
+        Work on Nyström features from this many random items. By default the kernel is exact up to
+        5,000 items, and 256 landmarks are used above that.
     metric, slices
         As in :class:`KnnLPE`.
     indefinite : {"raise", "clip"}
@@ -150,6 +150,8 @@ class OneClassMeasureSVM(Detector):
         self._nystroem = Nystroem(
             self.landmarks_,
             kernel="precomputed" if precomputed else "gaussian",
+            # Centroids lean towards the fitted items, which makes new items' p-values too small.
+            method="uniform",
             gamma=self.gamma_,
             slices=self.slices,
             indefinite=self.indefinite,

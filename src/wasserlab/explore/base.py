@@ -93,7 +93,7 @@ class Explorer(pn.viewable.Viewer):
         self._location: Any = None
         self._view: Any = None
         self._slots = {n: Slot(n, self.attach, self.row_height) for r in self.grid for n in r}
-        self._note = pn.pane.HTML(visible=False, css_classes=["note"], styles=_TEXT)
+        self._note = _Text(visible=False, css_classes=["note"], styles=_TEXT)
         self._reading = _strip("reading", 62, "Computing…")
         self._status = _strip("status", 22)
 
@@ -294,10 +294,17 @@ def _in_document(document: Any, function: Callable[[], None]) -> None:
         function()
 
 
+class _Text(pn.pane.HTML):
+    """Sends only its new words. Panel's pane also resends style sheets: in a notebook, from a CDN."""
+
+    def _update(self, ref: str, model: Any) -> None:
+        model.text = self._transform_object(self.object)["object"]
+
+
 def _strip(name: str, height: int, text: str = "") -> Any:
     """Return a text pane of fixed height, so that new words do not move the figures."""
     size = {"height": height, "sizing_mode": "stretch_width", "margin": (0, 10)}
-    return pn.pane.HTML(text, css_classes=[name], styles=_TEXT, disable_math=True, **size)
+    return _Text(text, css_classes=[name], styles=_TEXT, disable_math=True, **size)
 
 
 def _progress_bar(label: str, share: float) -> str:
