@@ -27,20 +27,34 @@ def draw_first_figures(page):
     page._draw(next(frame for frame in page.compute(page.state()) if frame.figures))
 
 
+def on_screen(slug, query=""):
+    page = explorer(slug)
+    page.read_query(dict(parse_qsl(query)))
+    draw_first_figures(page)
+    for slot in page._slots.values():
+        slot.pane.get_root(Document())
+    return page
+
+
+def assert_equals_fresh_rendering(page):
+    for slot in page._slots.values():
+        if slot.figure is not None:
+            [(plot, _)] = slot.pane._plots.values()
+            fresh = contents(hv.render(slot.figure))
+            np.testing.assert_equal(contents(plot.state), fresh, err_msg=slot.name)
+
+
 @pytest.mark.parametrize("slug", [slug for slug in PAGES if slug != "your-data"])
 def test_patched_plots_equal_freshly_rendered_ones(slug):
     for query, controls in slider_states(slug).items():
-        page = explorer(slug)
-        page.read_query(dict(parse_qsl(query)))
-        draw_first_figures(page)
-        slots = [slot for slot in page._slots.values() if slot.figure is not None]
-        for slot in slots:
-            slot.pane.get_root(Document())
+        page = on_screen(slug, query)
         for name in controls:
             control = page.param[name]
             values = list(getattr(control, "objects", None) or control.bounds)
             setattr(page, name, next(v for v in values if v != getattr(page, name)))
             draw_first_figures(page)
-        for slot in slots:
-            [(plot, _)] = slot.pane._plots.values()
-            np.testing.assert_equal(contents(plot.state), contents(hv.render(slot.figure)))
+        assert_equals_fresh_rendering(page)
+    for preset in page.presets:
+        page.use_preset(preset)
+        draw_first_figures(page)
+        assert_equals_fresh_rendering(page)

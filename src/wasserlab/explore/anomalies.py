@@ -162,7 +162,7 @@ class AnomaliesExplorer(Explorer):
     )
     slices = Steps(default=16, objects=[1, 2, 4, 8, 16, 32], label="Slices")
     gamma = Steps(default=1, objects=log_steps(0.01, 5), label="SVM's γ, times its default")
-    landmarks = Steps(default=32, objects=[2, 4, 8, 16, 32, 64, 128], label="SVM's landmarks")
+    landmarks = Steps(default=64, objects=[2, 4, 8, 16, 32, 64, 128], label="SVM's landmarks")
     chosen = param.Integer(
         -1, bounds=(-1, _QCD + _TOPS), precedence=-1, doc="−1: the highest score"
     )

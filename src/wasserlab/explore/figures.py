@@ -38,13 +38,13 @@ class Slot:
         self.figure = figure = recipe().opts(height=self._size["height"])
         layers = recipe.func, figure.traverse(lambda layer: (type(layer), layer.group, layer.label))
         last_look, self._look = self._look, look(figure)
-        if layers == self._layers and _same(last_look, self._look):
-            self._pipe.update(data=figure)
+        if layers == self._layers:
+            if _same(last_look, self._look):
+                self._pipe.update(data=figure)
+            else:  # HoloViews restyles the plot, but may leave its old axis limits.
+                self._pipe.send(figure)
             for plot, _ in self.pane._plots.values():
                 patch(plot, figure)
-            return
-        if layers == self._layers:
-            self._pipe.send(figure)
             return
         self._layers, self._pipe = layers, hv.streams.Pipe(figure)
         # Without a linked stream of its own, an overlay would pass no clicks to later streams.

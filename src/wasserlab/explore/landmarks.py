@@ -151,7 +151,8 @@ def _gallery(*indices: int) -> Any:
     shown = np.sort(indices)[
         np.linspace(0, len(indices) - 1, min(_GALLERY, len(indices)), dtype=int)
     ]
-    title = f"Jets at or nearest to {len(shown)} of the {len(indices)} landmarks"
+    some = f"{len(shown)} of " * (len(shown) < len(indices))
+    title = f"Jets at or nearest to {some}the {len(indices)} landmarks"
     return plots.jet_gallery(_jets()[shown], title)
 
 
