@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
+from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +25,8 @@ from .sweep import TILE_CLOUDS, TILE_POINTS, add_products, aligned_zeros, runs, 
 BLOCK_CLOUDS = 2048
 BLOCK_POINTS = 2**22
 UNIFORM_BLOCK_POINTS = 2**24
-FEATURES_AT_ONCE = 2**20
+FEATURES_AT_ONCE = 2**21
+_IN_CACHE = 2**15
 _TASKS = 4  # Few blocks are split by direction as well, to give about this many tasks.
 
 
@@ -162,22 +164,34 @@ def _uniform_block(
 ) -> Floats:
     """Sum the centred W₂² over directions. Sorted projections are vectors, so it is one product."""
     size = int(left.sizes[0])
-    block = np.zeros((len(a), len(b)))
-    for part in blocks(len(directions), max(1, FEATURES_AT_ONCE // (size * max(len(a), len(b))))):
-        y = _sorted_projections(left, a, directions[part])
-        x = y if right is None else _sorted_projections(right, b, directions[part])
-        products = y @ x.T
-        products *= -2
-        products += np.einsum("ij,ij->i", y, y)[:, None]
-        products += np.einsum("ij,ij->i", x, x)
-        block += products
-    return block / size
+    products, left_squares, right_squares = np.zeros((len(a), len(b))), 0.0, 0.0
+    parts = blocks(len(directions), max(1, FEATURES_AT_ONCE // (size * max(len(a), len(b)))))
+    ys = _sorted_projections(left, a, directions, parts)
+    xs = None if right is None else _sorted_projections(right, b, directions, parts)
+    for y in ys:
+        x = y if xs is None else next(xs)
+        products += y @ x.T
+        if xs is not None:
+            left_squares += np.einsum("ij,ij->i", y, y)
+            right_squares += np.einsum("ij,ij->i", x, x)
+    if xs is None:
+        left_squares = right_squares = products.diagonal()
+    return (np.add.outer(left_squares, right_squares) - 2 * products) / size
 
 
-def _sorted_projections(clouds: Clouds, members: Ints, directions: Floats) -> Floats:
+def _sorted_projections(
+    clouds: Clouds, members: Ints, directions: Floats, parts: list[slice]
+) -> Iterator[Floats]:
+    """Yield one row a cloud for each part of the directions, overwriting the last part's rows."""
     run = slice(members[0], members[-1] + 1)  # Clouds of one size keep their order.
-    points = clouds.all_points.reshape(len(clouds), -1, clouds.dim)[run]
-    values = directions @ points.transpose(0, 2, 1)
-    values -= (clouds.means[run] @ directions.T)[:, :, None]
-    values.sort(axis=2)
-    return values.reshape(len(members), -1)
+    points, means = clouds.all_points.reshape(len(clouds), -1, clouds.dim)[run], clouds.means[run]
+    room = np.empty(len(members) * len(directions[parts[0]]) * points.shape[1])
+    for part in parts:
+        shape = len(members), len(directions[part]), points.shape[1]
+        values = room[: prod(shape)].reshape(shape)
+        # A few clouds at a time, so that their projections are sorted while still in the cache.
+        for few in blocks(len(members), max(1, _IN_CACHE // values[0].size)):
+            np.matmul(directions[part], points[few].transpose(0, 2, 1), out=values[few])
+            values[few] -= (means[few] @ directions[part].T)[:, :, None]
+            values[few].sort(axis=2)
+        yield values.reshape(len(members), -1)
