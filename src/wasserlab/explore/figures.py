@@ -8,6 +8,7 @@ from typing import Any
 
 import holoviews as hv
 import panel as pn
+from holoviews.core.data import disable_pipeline
 
 from ..plots.style import HEIGHT
 from .patching import look, patch
@@ -30,6 +31,7 @@ class Slot:
         self._look: Any = None
         self._pipe: Any = None
 
+    @disable_pipeline()  # HoloViews otherwise records every call on every layer.
     def show(self, recipe: partial[Any]) -> None:
         """Draw ``recipe()``, unless the last recipe was the same function of the same objects."""
         last, self._recipe = self._recipe, recipe

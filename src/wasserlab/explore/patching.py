@@ -35,7 +35,6 @@ def patch(plot: Any, figure: Any) -> None:
     plot.param.update({name: options[name] for name in _PATCHED_OPTIONS if name in options})
     plot.current_frame = figure
     subplots = plot.subplots.values() if plot.subplots else [plot]
-    ranges: dict[Any, Any] = {}
     for subplot, layer in zip(subplots, layers(figure), strict=True):
         subplot.current_frame, subplot.static_source = layer, False
         # Given no ranges, HoloViews takes them from the layer and not from its cache.
@@ -44,10 +43,21 @@ def patch(plot: Any, figure: Any) -> None:
         source = subplot.handles["source"]
         if not all(np.array_equal(source.data.get(name), data[name]) for name in data):
             subplot._update_datasource(source, data)
-        if isinstance(layer, _NEED_RANGES):
-            kind = type(layer).__name__
-            alike = [other for other in layers(figure) if type(other) is type(layer)]
-            plot._compute_group_range((kind,), alike, ranges, True, True, False, True, None)
-    plot._update_ranges(figure, ranges)
+    if plot.apply_ranges:
+        _set_limits(plot, figure)
     plot.state.title.text = plot._format_title(plot.current_key or (), separator=" ")
     plot.push()
+
+
+def _set_limits(plot: Any, figure: Any) -> None:
+    if np.isfinite(np.array([plot.xlim, plot.ylim], float)).all():  # No need to search the data.
+        for axis, (low, high) in (("x_range", plot.xlim), ("y_range", plot.ylim)):
+            plot.handles[axis].update(start=low, end=high)
+        return
+    ranges: dict[Any, Any] = {}
+    for kind in _NEED_RANGES:
+        if alike := [layer for layer in layers(figure) if isinstance(layer, kind)]:
+            plot._compute_group_range(
+                (kind.__name__,), alike, ranges, True, True, False, True, None
+            )
+    plot._update_ranges(figure, ranges)

@@ -53,7 +53,7 @@ def line(
     x: ArrayLike, y: ArrayLike, label: str = "", color: str = BLUE, **options: Any
 ) -> hv.Curve:
     """Return one layer of a line figure; name the axes with ``xlabel`` and ``ylabel`` in `styled`."""
-    curve = hv.Curve((np.asarray(x), np.asarray(y)), label=label)
+    curve = hv.Curve((np.asarray(x), np.asarray(y)), label=label, datatype=["dictionary"])
     return curve.opts(**{"color": color, "line_width": 2.5, "framewise": True} | options)
 
 
