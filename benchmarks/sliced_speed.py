@@ -1,8 +1,12 @@
 """All-pairs sliced distances at 50 slices, by CPU time, beside a loop over POT.
 
 POT is timed on a random sample of the pairs, which also check our values, and scaled to all pairs.
-"Peak" is one core's rate on a large float64 matrix product in the same run.
+It is timed twice: first, and again once large arrays have been freed, after which the allocator keeps
+POT's temporaries mapped. "Peak" is one core's rate on a large float64 matrix product in the same run.
 """
+
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import ot
@@ -22,7 +26,17 @@ def peak_flops():
     return 2 * 1500**3 / cpu_seconds(lambda: matrix @ other, 5)[1]
 
 
-def compare(name, clouds, sampled, flops_a_point, peak):
+def jets():
+    return wl.align_jets(top_tagging(1818, 182).clouds)
+
+
+def patients():
+    return synthetic_cohort().clouds
+
+
+@threadpool_limits.wrap(1)
+def compare(name, make, sampled, flops_a_point):
+    clouds = make()
     directions = make_directions(clouds.dim, SLICES, random_state=0)
     pairs = np.random.default_rng(0).integers(len(clouds), size=(sampled, 2))
     each = list(clouds)
@@ -38,23 +52,22 @@ def compare(name, clouds, sampled, flops_a_point, peak):
     def ours(n_jobs=1):
         return wl.sliced_distances(clouds, directions=directions, n_jobs=n_jobs)
 
-    ours()
-    theirs, seconds = cpu_seconds(pot, 3)
-    matrix, own = cpu_seconds(ours, 5)
+    theirs, first = cpu_seconds(pot, 3)
+    matrix, own = cpu_seconds(ours, 7)
+    peak, again = peak_flops(), cpu_seconds(pot, 3)[1]
     upper = np.triu_indices(len(clouds), 1)
     error = np.abs(matrix[tuple(pairs.T)] ** 2 - np.square(theirs)).max()
     flops = flops_a_point * SLICES * np.minimum.outer(clouds.sizes, clouds.sizes)[upper].sum()
     gain = wall_seconds(ours, 5)[1] / wall_seconds(lambda: ours(2), 5)[1]
-    print(
-        f"{name}: {own:.3f} s, {seconds / sampled * len(upper[0]) / own:,.0f}× POT, "
-        f"error in SW₂² {error:.0e}, {flops / own / peak:.0%} of peak, {gain:.2f}× on two cores",
-        flush=True,
+    ratios = [seconds / sampled * len(upper[0]) / own for seconds in (first, again)]
+    return (
+        f"{name}: {own:.3f} s, {ratios[0]:,.0f}× and {ratios[1]:,.0f}× POT, error in SW₂² {error:.0e}, "
+        f"{flops / own / peak:.0%} of a {peak / 1e9:.0f} GFLOP/s peak, {gain:.2f}× on two cores"
     )
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        rate = peak_flops()
-        print(f"peak: {rate / 1e9:.0f} GFLOP/s")
-        compare("2,000 jets", wl.align_jets(top_tagging(1818, 182).clouds), 1000, 4, rate)
-        compare("359 clouds of 1,000 points in 7-D", synthetic_cohort().clouds, 100, 2, rate)
+    cases = ("2,000 jets", jets, 1000, 4), ("359 clouds of 1,000 points in 7-D", patients, 100, 2)
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for case in cases:
+            print(pool.submit(compare, *case).result(), flush=True)

@@ -20,7 +20,7 @@ from ..datasets import synthetic_cohort, top_tagging
 from ..jets import align_jets, jet_mass
 from ..plots import anomalies as plots
 from ..plots import clouds as pictures
-from ..plots.style import BLUE, VERMILION, styled
+from ..plots.style import BLUE, VERMILION, span, styled
 from ..transport import QuantileEmbedding, sliced_distances
 from .base import Explorer, Frame
 from .controls import Steps, log_steps, percent_steps
@@ -120,7 +120,8 @@ def _map(data: str, scored: _Scored, detector: str, colour: str, chosen: int) ->
     else:
         dots = plots.call_map(positions, scored.result.flagged, scored.labels)
     title = f"{detector} on a t-SNE map: click a point"
-    return styled(dots * plots.ring(positions[chosen]), title, **plots.MAP_LOOK)
+    x, y = (span(axis, margin=0.06) for axis in _positions(data).T)
+    return styled(dots * plots.ring(positions[chosen]), title, xlim=x, ylim=y, **plots.MAP_LOOK)
 
 
 def _picture(data: str, index: int, role: str, color: str) -> Any:

@@ -24,6 +24,7 @@ from .controls import in_url, parse, widget_for
 from .figures import Slot
 
 _LOG = logging.getLogger(__name__)
+_PAINT_SECONDS = 0.15  # Refining waits this long, to leave the cores to the first picture.
 _TEXT = {"font-size": "15px", "line-height": "1.35"}
 
 
@@ -234,6 +235,7 @@ class Explorer(pn.viewable.Viewer):
         try:
             while self._shown != self._request:
                 request, frames = self._request, self._frames(self.state())
+                pause = _PAINT_SECONDS
                 while request == self._request:
                     step = asyncio.ensure_future(asyncio.to_thread(next, frames, None))
                     if not (await asyncio.wait([step], timeout=0.4))[0] and not self._status.object:
@@ -243,6 +245,9 @@ class Explorer(pn.viewable.Viewer):
                     if frame is None:
                         self._shown = request if request == self._request else self._shown
                         break
+                    if frame.figures and frame.progress and request == self._request:
+                        await asyncio.sleep(pause)
+                        pause = 0
         finally:
             self._running = False
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -56,3 +57,5 @@ def warm_up(progress: Progress = False) -> None:
     """Do every page's slow first work before any visitor comes."""
     for page in tracked(PAGES.values(), len(PAGES), "Preparing pages", progress):
         page.load().warm_up()
+    gc.collect()
+    gc.freeze()  # Otherwise each full collection walks every library, and stalls a redraw.

@@ -43,6 +43,7 @@ def score_map(
     columns = {"x": positions[:, 0], "y": positions[:, 1], "score": scores}
     columns["percentile"] = 100 * rankdata(scores) / len(scores)
     look: dict[str, Any] = {"color": "percentile", "cmap": "viridis_r", "clim": (0, 100)}
+    look |= {"line_color": None}  # Outlines would double the browser's work.
     look |= {"colorbar": True, "clabel": "score percentile", "colorbar_opts": {"width": 12}}
     if names is not None:
         columns["item"] = np.array(names, dtype=object)
@@ -132,4 +133,4 @@ def score_distributions(
 
 
 def _dot_size(n: int) -> int:
-    return 10 if n < 100 else 7 if n < 600 else 5 if n < 3000 else 3
+    return 10 if n < 100 else 7 if n < 300 else 5 if n < 3000 else 3

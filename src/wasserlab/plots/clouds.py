@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..clouds import Cloud
-from .style import BLUE, PALETTE, steps, styled
+from .style import BLUE, PALETTE, span, steps, styled
 
 __all__ = ["cell_density", "cells", "histograms", "jet"]
 
@@ -55,11 +55,18 @@ def histograms(
     samples: Mapping[str, ArrayLike], edges: ArrayLike, xlabel: str, title: str = "", **options: Any
 ) -> hv.Overlay:
     """Overlay samples' distributions, each as its own share per bin."""
-    layers = []
-    for (name, values), color in zip(samples.items(), PALETTE, strict=False):
-        counts = np.histogram(np.asarray(values), np.asarray(edges))[0]
-        layers.append(steps(edges, counts / max(np.size(values), 1), name, color))
-    look = {"xlabel": xlabel, "ylabel": "share per bin", "legend_position": "top_right"}
+    shares = {
+        name: np.histogram(np.asarray(values), np.asarray(edges))[0] / max(np.size(values), 1)
+        for name, values in samples.items()
+    }
+    layers = [steps(edges, shares[name], name, c) for name, c in zip(shares, PALETTE, strict=False)]
+    look = {
+        "xlabel": xlabel,
+        "ylabel": "share per bin",
+        "xlim": span(edges),
+        "ylim": span(0, *shares.values(), margin=0.08),
+        "legend_position": "top_right",
+    }
     return styled(hv.Overlay(layers), title, **look | options)
 
 

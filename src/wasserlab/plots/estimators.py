@@ -10,7 +10,7 @@ import holoviews as hv
 import numpy as np
 
 from .._checks import Floats
-from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, line, steps, styled
+from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, line, span, steps, styled
 from .transport import ONE_LINE_LEGEND
 
 __all__ = ["histograms", "jensen", "running_means"]
@@ -29,6 +29,7 @@ def histograms(
     top = 1.35 * max(share.max() for share in shares.values())
     layers = [steps(edges, shares[name], name, color) for name, color in _colors(trials).items()]
     look = {"xlabel": "estimate of the kernel", "ylabel": "share of trials", "ylim": (0, top)}
+    look["xlim"] = span(edges)
     return _with_truth(layers, [truth] * 2, [0, top / 1.3], title, look | options)
 
 
@@ -72,7 +73,8 @@ def jensen(
         mean.opts(color=VERMILION, line_color=BLACK, marker="diamond", size=14, framewise=True),
         exact.opts(color=BLACK, size=8, framewise=True),
     ]
-    look = {"xlabel": "s, a trial's estimate of SW₂²", "ylabel": "exp(−γs)"}
+    look = {"xlabel": "s, a trial's estimate of SW₂²", "ylabel": "exp(−γs)", "xlim": span(x)}
+    look["ylim"] = span(np.exp(-gamma * np.append(x, truth)), margin=0.1)
     return styled(hv.Overlay(layers), title, legend_position="top_right", **look | options)
 
 

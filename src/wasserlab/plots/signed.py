@@ -10,7 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..ratios import Closure
-from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION, line, steps, styled
+from .style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    SKY,
+    VERMILION,
+    line,
+    span,
+    steps,
+    styled,
+)
 from .two_sample import measured
 
 __all__ = ["closures", "events", "pulls", "ratios", "signs"]
@@ -45,11 +58,15 @@ def signs(
     """Histogram the positive events, the negative ones and their sum, as shares of the total."""
     w, bins = np.divide(weights, np.sum(weights)), np.asarray(edges)
     parts = ("w > 0", w.clip(min=0), BLUE), ("w < 0", w.clip(max=0), VERMILION), ("sum", w, BLACK)
-    layers = [
-        steps(bins, np.histogram(np.ravel(values), bins, weights=part)[0], name, color)
-        for name, part, color in parts
-    ]
-    look = {"xlabel": xlabel, "ylabel": "share of the weight", "legend_position": "top_right"}
+    sums = {name: np.histogram(np.ravel(values), bins, weights=part)[0] for name, part, _ in parts}
+    layers = [steps(bins, sums[name], name, color) for name, _, color in parts]
+    look = {
+        "xlabel": xlabel,
+        "ylabel": "share of the weight",
+        "xlim": span(bins),
+        "ylim": span(0, *sums.values(), margin=0.1),
+        "legend_position": "top_right",
+    }
     return styled(hv.Overlay([_zero(bins), *layers]), title, **look | options)
 
 
@@ -68,6 +85,7 @@ def ratios(
     look = {
         "xlabel": xlabel,
         "ylabel": "ratio r = target / source",
+        "xlim": span(x),
         "ylim": (low - 0.15 * (high - low), high + 0.45 * (high - low)),
         "legend_position": "top_right",
     }
@@ -87,11 +105,12 @@ def closures(
     layers.append(
         measured((edges[1:] + edges[:-1]) / 2, target, first.target_error, "target", BLACK)
     )
-    low, span = min(target.min(), 0), np.ptp(np.append(target, 0))
+    low, height = min(target.min(), 0), np.ptp(np.append(target, 0))
     look = {
         "xlabel": xlabel,
         "ylabel": "share of the weight",
-        "ylim": (low - 0.15 * span, low + 1.3 * span),
+        "xlim": span(edges),
+        "ylim": (low - 0.15 * height, low + 1.3 * height),
         "legend_position": "top_right",
     }
     return styled(hv.Overlay([_zero(edges), *layers]), title, **look | options)

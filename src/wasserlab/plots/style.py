@@ -49,6 +49,13 @@ def styled(figure: Any, title: str = "", **options: Any) -> Any:
     return figure.opts(**look | options)
 
 
+def span(*values: ArrayLike, margin: float = 0.0) -> tuple[float, float]:
+    """Return axis limits around some values. A live figure redraws faster if it states both axes'."""
+    low, high = min(map(np.min, values)), max(map(np.max, values))
+    room = margin * (high - low) if high > low else 0.5
+    return float(low - room), float(high + room)
+
+
 def line(
     x: ArrayLike, y: ArrayLike, label: str = "", color: str = BLUE, **options: Any
 ) -> hv.Curve:

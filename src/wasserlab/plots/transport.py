@@ -11,7 +11,7 @@ from bokeh.models import DataRange1d
 from .._checks import Floats
 from ..clouds import Cloud, CloudLike, as_pair
 from ..transport import LineTransport
-from .style import BLACK, BLUE, GREEN, GREY, VERMILION, line, styled
+from .style import BLACK, BLUE, GREEN, GREY, VERMILION, line, span, styled
 
 __all__ = ["cost_by_angle", "matrix", "pair", "plan", "projections", "quantiles"]
 
@@ -78,6 +78,8 @@ def quantiles(solved: LineTransport, title: str = "", **options: Any) -> hv.Over
     look = {
         "xlabel": "share of the mass, u",
         "ylabel": "position on the slice",
+        "xlim": (0, 1),
+        "ylim": span(x, y, margin=0.1),
         "legend_position": "top_left",
     }
     layers = [gap, line(u, x, "μ", BLUE), line(u, y, "ν", VERMILION)]

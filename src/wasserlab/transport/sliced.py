@@ -164,7 +164,8 @@ def _uniform_block(
 ) -> Floats:
     """Sum the centred W₂² over directions. Sorted projections are vectors, so it is one product."""
     size = int(left.sizes[0])
-    products, left_squares, right_squares = np.zeros((len(a), len(b))), 0.0, 0.0
+    products = np.zeros((len(a), len(b)))
+    left_squares, right_squares = np.zeros(len(a)), np.zeros(len(b))
     parts = blocks(len(directions), max(1, FEATURES_AT_ONCE // (size * max(len(a), len(b)))))
     ys = _sorted_projections(left, a, directions, parts)
     xs = None if right is None else _sorted_projections(right, b, directions, parts)
