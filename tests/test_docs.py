@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from wasserlab.explore.dashboard import PAGES as DASHBOARD
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
@@ -26,3 +28,11 @@ def test_linked_files_and_named_benchmarks_exist(page):
     files = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
     files += [ROOT / name for name in re.findall(r"benchmarks/\w+\.py", text)]
     assert [file for file in files if not file.exists()] == []
+
+
+def test_the_lecture_names_presets_that_its_pages_have():
+    guide = (ROOT / "docs/lecture.md").read_text("utf-8")
+    named = re.findall(r"^\| \d+ \| ([^|]+) \|[^|]*\*\*(.+)\*\*", guide, re.MULTILINE)
+    presets = {page.label: page.load().presets for page in DASHBOARD.values()}
+    assert len(named) > 10
+    assert [(page, name) for page, name in named if name not in presets[page]] == []
