@@ -23,7 +23,7 @@ PLOTTED = """() => {
     if (v !== null && typeof v === "object" && v.length !== undefined) for (const x of v) mix(x);
     else for (const c of String(v)) hash = (hash * 31 + c.charCodeAt(0)) | 0;
   };
-  const plots = Bokeh.documents.flatMap((d) => [...d.all_models]).filter((m) => m.x_scale);
+  const plots = [...Bokeh.index.all_views()].filter((v) => v.canvas_view).map((v) => v.model);
   return plots.map((plot) => {
     hash = 0;
     for (const r of plot.renderers)

@@ -82,6 +82,7 @@ def fractions(
     *,
     names: Sequence[str] | None = None,
     truth: Floats | None = None,
+    colors: Sequence[str] = PALETTE,
     **options: Any,
 ) -> hv.Overlay:
     """Draw each topic's share of jets against the groups' labels, with (labels, k) true shares."""
@@ -92,7 +93,7 @@ def fractions(
         x = np.arange(len(x))
     layers = []
     for a, share in enumerate(model.group_fractions_.T):
-        color = PALETTE[a % len(PALETTE)]
+        color = colors[a % len(colors)]
         if band is not None:
             layers.append(_band(x, band[..., a], color))
         dots = hv.Scatter((x, share), label=_name(names, a)).opts(color=color, size=7)
