@@ -4,8 +4,10 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.request
 from pathlib import Path
+
+from bokeh.client import pull_session
+from panel.models import HTML, file_dropper  # noqa: F401  The client must know every model.
 
 import wasserlab as wl
 from wasserlab.datasets import dijets, quark_gluon, top_tagging
@@ -33,10 +35,10 @@ try:
             if client.connect_ex(("localhost", port)) == 0:
                 break
         time.sleep(0.2)
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     for slug, page in PAGES.items():
-        with direct.open(f"http://localhost:{port}/?page={slug}", timeout=120) as response:
-            assert page.label in response.read().decode()
+        with pull_session(url=f"http://localhost:{port}/", arguments={"page": slug}) as session:
+            texts = [pane.text for pane in session.document.select({"type": HTML})]
+            assert any(page.load().question[:20] in text for text in texts), slug
 finally:
     app.terminate()
 print("The installed package works.")

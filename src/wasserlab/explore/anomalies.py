@@ -145,7 +145,7 @@ class AnomaliesExplorer(Explorer):
     presets: ClassVar = {
         "Who is missed?": {"colour": "calls"},
         "One slice sees too little": {"data": "cohort", "slices": 1, "colour": "calls"},
-        "A wide kernel flags the wrong edge": {"detector": SVM, "gamma": 0.02},
+        "A wide kernel flags both ends": {"detector": SVM, "gamma": 0.02},
     }
     grid = (("map", "roc"), ("scores", "chosen", "neighbour"))
 
