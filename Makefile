@@ -20,8 +20,8 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-check: .venv/installed-dev
-	bash .ci/check-wheel
+wheel-check:
+	PYTHON=$(PYTHON) bash .ci/check-wheel
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

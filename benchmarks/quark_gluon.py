@@ -39,4 +39,8 @@ runs["multiplicity, resampled events"] = [
     for s in range(100, 115)
 ]
 print(f"{len(events):,} dijets, gluon fraction {gluon.mean():.3f}; medians over seeds")
-print(pd.DataFrame({name: pd.DataFrame(r).median() for name, r in runs.items()}).T.round(3).to_string())
+print(
+    pd.DataFrame({name: pd.DataFrame(r).median() for name, r in runs.items()})
+    .T.round(3)
+    .to_string()
+)

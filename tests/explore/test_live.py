@@ -82,3 +82,21 @@ def test_two_visitors_share_nothing_and_a_click_shows_that_jet(visit):
     first.page.wait_for_url("**chosen=*")
     first.expect_redraw(moved)
     assert (second.plotted(), second.reading(), second.page.url) == before
+
+
+# Holds back the browser's word that it is ready, as a slow laptop would.
+SLOW_TO_LOAD = """
+const send = WebSocket.prototype.send;
+let late = null;
+WebSocket.prototype.send = function (part) {
+  if (!late && String(part).includes("document_ready")) late = new Promise((go) => setTimeout(go, 5000));
+  late ? late.then(() => send.call(this, part)) : send.call(this, part);
+};"""
+
+
+def test_results_that_come_while_the_page_is_loading_are_not_lost(visit):
+    slow, query = visit("transport"), "gamma=5&landmarks=100"
+    slow.page.add_init_script(SLOW_TO_LOAD)
+    slow.page.goto(slow.page.url.split("?")[0] + f"?page=two-sample&{query}")
+    expect(slow.page.locator(".reading")).to_contain_text("of 400", timeout=60_000)
+    assert slow.settle().plotted() == visit("two-sample", query).settle().plotted()

@@ -44,7 +44,10 @@ def test_twenty_visitors_come_and_go_and_their_pages_are_freed(monkeypatch):
     def come_and_go(slug):
         asyncio.set_event_loop(asyncio.new_event_loop())
         with pull_session(url=f"http://localhost:{port}/", arguments={"page": slug}):
-            assert wait_until(lambda: pages[-1]()._shown > 0)
+            if slug == "transport":  # This one leaves before the page has loaded.
+                return
+            pn.state._on_load(documents[-1]())  # As a browser would report.
+            assert wait_until(lambda: pages[-1]()._shown > 0, 30)
 
     try:
         time.sleep(1)

@@ -262,6 +262,8 @@ class Explorer(pn.viewable.Viewer):
             finally:
                 done.set()
 
+        while self._document is not None and request == self._request and _loading(self._document):
+            await asyncio.sleep(0.02)
         if self._document is None or request != self._request:
             draw()
             return
@@ -292,6 +294,13 @@ class Explorer(pn.viewable.Viewer):
 
 def _close(explorer: Explorer, _context: Any) -> None:
     explorer.close()
+
+
+def _loading(document: Any) -> bool:
+    """Say whether a browser has fetched the page but not yet shown it: Panel then drops changes."""
+    session = getattr(document.session_context, "session", None)
+    with set_curdoc(document):
+        return bool(session and session.connection_count and not pn.state.loaded)
 
 
 def _in_document(document: Any, function: Callable[[], None]) -> None:
