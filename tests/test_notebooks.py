@@ -28,6 +28,7 @@ def test_a_notebook_and_its_solutions_run_with_no_warning(path, tmp_path):
     notebook = nbformat.read(path, 4)
     assert not any(cell.get("outputs") for cell in notebook.cells), "outputs are committed"
     assert not any("filterwarnings" in cell.source for cell in notebook.cells)
+    assert notebook.metadata.kernelspec.name == "python3", "JupyterLab would ask for a kernel"
     solutions = re.findall(r"```python\n(.*?)```", prose(path), re.DOTALL)
     notebook.cells += [nbformat.v4.new_code_cell(code) for code in solutions]
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=600)

@@ -5,6 +5,7 @@ from live import Visitor, expect, listening
 
 CELLS = [
     "from wasserlab.explore import explorer\nfrom wasserlab.plots import use_notebook\nuse_notebook()",
+    "from wasserlab.plots import curves\ncurves({'a': ([0, 1], [0, 1])}, 'x', 'y')",
     "explorer('landmarks')",
 ]
 

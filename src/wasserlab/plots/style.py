@@ -113,3 +113,14 @@ def use_notebook() -> None:
 
     pn.extension(inline=True)
     hv.extension("bokeh", logo=False, inline=True)
+    if _inline_styles not in pn.viewable.Viewable._preprocessing_hooks:
+        pn.viewable.Viewable._preprocessing_hooks.append(_inline_styles)
+
+
+def _inline_styles(_view: Any, root: Any) -> None:
+    """HoloViews' own display ignores ``inline`` for Panel's style sheets, and asks a CDN for them."""
+    from bokeh.models import UIElement
+    from panel.io.notebook import patch_inline_stylesheets
+
+    for model in root.select({"type": UIElement}):
+        patch_inline_stylesheets(model)
