@@ -72,6 +72,14 @@ def serving(*flags):
     return listening(lambda port: [*app, "--port", str(port)])
 
 
+def reading_for(slug, **settings):
+    """What the page must end up saying, computed with no server and no browser."""
+    from wasserlab.explore import explorer
+
+    page = explorer(slug, **settings)
+    return [frame.reading for frame in page.compute(page.state()) if frame.reading][-1]
+
+
 def slider_states(slug):
     """Map queries to slider names, so that each slider of a page is on show in one of them."""
     import param

@@ -1,18 +1,11 @@
 """The dashboard as its visitors meet it, in Chromium."""
 
 import pytest
-from live import expect, slider_states
+from live import expect, reading_for, slider_states
 
-from wasserlab.explore import explorer
 from wasserlab.explore.dashboard import PAGES
 
 CHAPTERS = [slug for slug in PAGES if slug != "your-data"]
-
-
-def reading_for(slug, **settings):
-    """What the page must end up saying, computed with no server and no browser."""
-    page = explorer(slug, **settings)
-    return [frame.reading for frame in page.compute(page.state()) if frame.reading][-1]
 
 
 @pytest.mark.parametrize("slug", CHAPTERS)

@@ -1,19 +1,13 @@
 import re
 
 import pytest
-
-from wasserlab.explore import explorer
-
-
-def last_reading(**settings):
-    page = explorer("topics", **settings)
-    return [frame.reading for frame in page.compute(page.state()) if frame.reading][-1]
+from live import reading_for
 
 
 def test_the_verdict_follows_the_signal_fraction():
     quick = {"bins": 40, "topics": 2}
-    assert "No evidence" in last_reading(fraction=0, **quick)
-    reading = last_reading(fraction=0.01, **quick)
+    assert "No evidence" in reading_for("topics", fraction=0, **quick)
+    reading = reading_for("topics", fraction=0.01, **quick)
     assert "Strong evidence" in reading
     peaks = re.search(r"peaks at (\d+) and (\d+)", reading).groups()
     assert [int(peak) for peak in peaks] == pytest.approx([100, 500], abs=20)

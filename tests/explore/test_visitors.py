@@ -41,10 +41,10 @@ def test_twenty_visitors_come_and_go_and_their_pages_are_freed(monkeypatch):
     quick = {"check_unused_sessions_milliseconds": 300, "unused_session_lifetime_milliseconds": 300}
     server = pn.serve(dashboard, address="localhost", port=port, show=False, threaded=True, **quick)
 
-    def come_and_go(slug):
+    def come_and_go(slug, waits=True):
         asyncio.set_event_loop(asyncio.new_event_loop())
         with pull_session(url=f"http://localhost:{port}/", arguments={"page": slug}):
-            if slug == "transport":  # This one leaves before the page has loaded.
+            if not waits:
                 return
             pn.state._on_load(documents[-1]())  # As a browser would report.
             assert wait_until(lambda: pages[-1]()._shown > 0, 30)
@@ -55,7 +55,8 @@ def test_twenty_visitors_come_and_go_and_their_pages_are_freed(monkeypatch):
             list(
                 visitor.map(come_and_go, ["landmarks", "transport", "your-data", "estimators"] * 5)
             )
-        assert len(pages) == 20
+            assert len(pages) == 20
+            visitor.submit(come_and_go, "transport", waits=False).result()  # Leaves while loading.
 
         def freed():
             gc.collect()

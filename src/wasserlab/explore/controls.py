@@ -28,8 +28,8 @@ def widget_for(parameter: param.Parameter) -> pn.widgets.Widget:
     look: dict[str, Any] = {
         "sizing_mode": "stretch_width",
         "css_classes": [f"control-{parameter.name}"],
+        "margin": (3, 10),
     }
-    look |= {"margin": (3, 10)}
     if isinstance(parameter, Steps):
         return pn.widgets.DiscreteSlider.from_param(parameter, **look)
     if isinstance(parameter, param.Selector):
