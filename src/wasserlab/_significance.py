@@ -18,7 +18,7 @@ EVIDENCE_TOYS, STRONG_TOYS = 99, 999
 
 
 @dataclass(frozen=True)
-class Finding:
+class Verdict:
     """A significance in words. ``headline`` has no full stop, so that a caller can continue it."""
 
     #: "no evidence", "evidence", "strong evidence" or "inconclusive".
@@ -40,7 +40,7 @@ def z_in_words(
     toys: int | None = None,
     ceiling: float = inf,
     inconclusive: bool = False,
-) -> Finding:
+) -> Verdict:
     """Say how far the one-sided significance ``z`` supports a ``claim``.
 
     Parameters
@@ -84,7 +84,7 @@ def z_in_words(
             ),
         )
     if inconclusive:
-        return Finding("inconclusive", f"Inconclusive, with no claim made {claim}", cautions)
+        return Verdict("inconclusive", f"Inconclusive, with no claim made {claim}", cautions)
     if toys is not None and level == 2 and toys < STRONG_TOYS:
         level = 1
         cautions += (
@@ -98,4 +98,4 @@ def z_in_words(
     words = f"{verdict.capitalize()} {claim}"
     if HINT_Z <= shown < EVIDENCE_Z:
         words = f"A hint {claim}, short of evidence"
-    return Finding(verdict, f"{words}: Z = {shown:.1f}", cautions)
+    return Verdict(verdict, f"{words}: Z = {shown:.1f}", cautions)

@@ -15,6 +15,7 @@ from .two_sample.null import ChiSquareFit, fit_chi2
 from .two_sample.prepared import PreparedReference
 from .two_sample.remarks import SmallReferenceWarning
 from .two_sample.result import LogRatio, TwoSampleResult, WidthResult
+from .views.finding import Finding
 from .weights import effective_size
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Closure",
     "FalkonClassifier",
     "FalkonRegressor",
+    "Finding",
     "LogRatio",
     "PlainRatio",
     "PreparedReference",

@@ -19,7 +19,7 @@ from .moving import fitted_to, sharpest
 from .null import TAIL_TOYS, Null, Placement
 from .profile import LARGEST_CUBIC, approximation_fails, cubic_terms
 from .repair import Samples
-from .result import LogRatio, TwoSampleResult, WidthResult, finding
+from .result import LogRatio, TwoSampleResult, WidthResult, verdict_of
 from .samples import EventSample
 from .settings import Settings
 from .toys import Toys
@@ -80,7 +80,7 @@ class Comparison:
             log_ratio=best._on_vectors(model.space(self.events.members)),
             score=best,
             remarks=(
-                *finding(place.z, len(null.t), ceiling).cautions,
+                *verdict_of(place.z, len(null.t), ceiling).cautions,
                 *on_toys,
                 *self._on_the_samples(toys, place),
                 *remarks.convergence(converged),

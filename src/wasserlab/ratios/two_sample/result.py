@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 
 from ..._checks import Floats
 from ..._remarks import Remarked, Remarks, codes, objects
-from ..._significance import Finding, z_in_words
+from ..._significance import Verdict, z_in_words
 from ...clouds import Clouds
 from ...kernels.feature_map import FeatureMap
+from ..views.finding import Finding
 from .null import ChiSquareFit
 from .samples import Space
 
 
-def finding(z: float, toys: int, ceiling: float, remarks: Remarks = ()) -> Finding:
+def verdict_of(z: float, toys: int, ceiling: float, remarks: Remarks = ()) -> Verdict:
     """Put the test's Z into words. Any objection among the ``remarks`` makes it inconclusive."""
     claim = "that the data differ from the reference"
     return z_in_words(z, claim, toys=toys, ceiling=ceiling, inconclusive=objects(remarks))
@@ -122,6 +123,7 @@ class TwoSampleResult(Remarked):
     toys: Floats = field(repr=False)
     log_ratio: Floats = field(repr=False)
     score: LogRatio = field(repr=False)
+    findings: tuple[Finding, ...] = ()
     remarks: Remarks = ()
     largest_z: float = field(default=np.inf, repr=False)
     effective_sizes: tuple[float, float] = field(default=(np.nan, np.nan), repr=False)
@@ -138,7 +140,7 @@ class TwoSampleResult(Remarked):
     @property
     def verdict(self) -> str:
         """One of "no evidence", "evidence", "strong evidence" and "inconclusive"."""
-        return finding(self.z, len(self.toys), self.largest_z, self.remarks).verdict
+        return verdict_of(self.z, len(self.toys), self.largest_z, self.remarks).verdict
 
     @property
     def resolution(self) -> float:
@@ -153,7 +155,7 @@ class TwoSampleResult(Remarked):
     @property
     def headline(self) -> str:
         """The finding in words, with no full stop. A verdict comes with its Z and p-value."""
-        words = finding(self.z, len(self.toys), self.largest_z, self.remarks).headline
+        words = verdict_of(self.z, len(self.toys), self.largest_z, self.remarks).headline
         if self.verdict == "inconclusive":
             return words
         if self.z >= self.largest_z:

@@ -1,0 +1,107 @@
+"""One place where two samples differ, as numbers and as a sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ..._checks import Floats
+
+Kind: TypeAlias = Literal["region", "level", "spread", "correlation", "dependence", "residual"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A difference that the toys support. Print it to read it as a sentence.
+
+    ============  ===================================  ==========================================
+    ``kind``      What differs                         What ``observed`` and ``expected`` are
+    ============  ===================================  ==========================================
+    region        the events within the ``limits``     numbers of events
+    level         where a column's values lie          their means
+    spread        how widely they scatter              their standard deviations
+    correlation   how two columns rise together        correlations of their ranks
+    dependence    how one's spread follows the other   correlations of their sizes
+    residual      the first column, given the others   none: the sentence is in ``change``
+    ============  ===================================  ==========================================
+
+    ``limits`` holds a (low, high) for each column of a region. An open end is infinite, and a
+    single code has low = high. ``z`` is the finding's significance, allowing for all that was tried.
+
+    >>> print(Finding("region", ("m1", "m2"), 5.1, 85, 12.2, ((460, 540), (-np.inf, 120))))
+    460 < m1 < 540 and m2 < 120: 85 events where 12 were expected
+    """
+
+    kind: Kind
+    columns: tuple[str, ...]
+    z: float
+    observed: float = np.nan
+    expected: float = np.nan
+    limits: tuple[tuple[float, float], ...] = ()
+    change: str = ""
+
+    def in_units(self, units: Mapping[str, Callable[[Floats], Floats]]) -> Finding:
+        """Undo each column's transform. ``units`` holds a rising function for each column's name."""
+        if self.kind == "level":
+            observed, expected = units[self.columns[0]](np.array([self.observed, self.expected]))
+            return replace(self, observed=float(observed), expected=float(expected))
+        if self.kind != "region":
+            return self
+        limits = np.array(self.limits, dtype=float)
+        for name, ends in zip(self.columns, limits, strict=True):
+            ends[np.isfinite(ends)] = units[name](ends[np.isfinite(ends)])
+        return replace(self, limits=tuple((low, high) for low, high in limits.tolist()))
+
+    def __str__(self) -> str:
+        first, others = self.columns[0], " and ".join(self.columns[1:])
+        observed, expected = self.observed, self.expected
+        if self.kind == "region":
+            where = " and ".join(map(_range, self.columns, self.limits))
+            events = "1 event" if observed == 1 else f"{_count(observed)} events"
+            return f"{where}: {events} where {_count(expected)} were expected"
+        if self.kind == "level":
+            way, (seen, usual) = (
+                "higher" if observed > expected else "lower",
+                _apart(observed, expected),
+            )
+            return f"{first} is {way}: it centres on {seen} where {usual} was expected"
+        if self.kind == "spread":
+            way = "wider" if observed > expected else "narrower"
+            return f"{first} is {abs(observed / expected - 1):.0%} {way} than expected"
+        if self.kind == "correlation":
+            seen, usual = _apart(observed, expected)
+            return f"{first} and {others} have a correlation of {seen} where {usual} was expected"
+        if self.kind == "dependence":
+            return f"the spread of {first} depends on {others} otherwise than expected"
+        return f"{first} {self.change} for given values of {others}"
+
+
+def _range(name: str, limits: tuple[float, float]) -> str:
+    low, high = limits
+    if low == high:
+        return f"{name} = {_number(low, 12)}"
+    if np.isinf(low):
+        return f"{name} < {_number(high, 4)}"
+    if np.isinf(high):
+        return f"{name} > {_number(low, 4)}"
+    return f" < {name} < ".join(_apart(low, high, 4))
+
+
+def _number(value: float, digits: int) -> str:
+    return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-").replace(
+        "-", "−"
+    )
+
+
+def _apart(first: float, second: float, least: int = 2) -> tuple[str, str]:
+    """Write two numbers with enough digits to show how far apart they are."""
+    gap = abs(first - second) or 1.0
+    digits = max(least, int(np.log10(max(abs(first), abs(second), gap) / gap)) + 2)
+    return _number(first, digits), _number(second, digits)
+
+
+def _count(events: float) -> str:
+    return f"{events:,.0f}" if events >= 10 or events == round(events) else f"{events:.1f}"
