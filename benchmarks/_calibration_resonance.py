@@ -86,7 +86,7 @@ def correlated(correlation, **options):
 CELLS = [
     cell("Clean", CLEAN, quick=5),
     cell("Clean, no kinematics", CLEAN, pt=False),
-    cell("Clean, 500 events", CLEAN, events=500, share=0.1, quick=10),
+    cell("Clean, 500 events", CLEAN, events=500, share=0.1, quick=22),
     cell("Rounded to 10 GeV, no kinematics", CLEAN, rounded(10), pt=False, quick=5),
     cell("Cut: larger mass above 60 GeV", BROKEN, heavier_above(60), quick=4),
     cell("Cut: larger mass above 200 GeV", BROKEN, heavier_above(200), quick=4),
