@@ -2,6 +2,7 @@ import csv
 import errno
 import io
 import json
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,7 +16,7 @@ import wasserlab
 from wasserlab._remarks import caution, note
 from wasserlab.plots.style import styled
 from wasserlab.workflows.outputs import Destination, csv_text
-from wasserlab.workflows.report import Figure, Part, Report
+from wasserlab.workflows.report import COMMAND, Figure, Part, Report, or_automatic
 
 ODD = "</script><b>x</b>"
 
@@ -77,6 +78,29 @@ def test_provenance_is_in_both_files_and_json_is_strict(tmp_path):
     assert (stored["version"], stored["z"], stored["t"], stored["seed"]) == (1, None, [0, 1], 7)
     page = (tmp_path / "report.html").read_text()
     assert f"wasserlab {wasserlab.__version__}" in page and "k = 3" in page and "<b>" not in page
+
+
+def test_a_command_records_itself_and_speaks_before_it_draws(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("runs").mkdir()
+    for name in "a.csv", "runs/b.csv", "runs/notes.pdf":
+        Path(name).write_text("abc")
+    heard = []
+    figure = Figure(lambda: heard.append(capsys.readouterr().out) or hv.Curve([1, 2]), "")
+    settings = or_automatic({"k": 3, "gamma": None}, {"k": 4, "gamma": 0.5})
+
+    def command():
+        COMMAND.set("wasserlab compare a.csv runs")
+        found = Report("", {"Input": ACCOUNT}, [Part("H", [[figure]], "Verdict.")], settings, 0)
+        Destination("out", ["result.json"], ["a.csv", "runs"]).write(found)
+
+    copy_context().run(command)
+    assert "Verdict." in heard[0]
+    stored = json.loads(Path("out/result.json").read_text())
+    assert (stored["settings"], stored["automatic"]) == ({"k": 3, "gamma": None}, {"gamma": 0.5})
+    assert stored["command"] == "wasserlab compare a.csv runs"
+    abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"  # From FIPS 180.
+    assert stored["sha256"] == {"a.csv": abc, str(Path("runs/b.csv")): abc}
 
 
 def test_formulas_stay_text_in_a_spreadsheet():

@@ -51,6 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(words: list[str]) -> int:
     parser = _Parser(prog="wasserlab", description="Find anomalies with optimal transport.")
     parser.add_argument("--version", action="version", version=f"wasserlab {__version__}")
+    parser.set_defaults(words=words)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     try:
         for name, purpose in COMMANDS.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -20,10 +21,13 @@ def add_own_options(parser: argparse.ArgumentParser, declared: type) -> None:
 def run_workflow(
     workflow: Callable[..., Any], declared: type, args: argparse.Namespace, *inputs: Any
 ) -> None:
-    """Run a workflow on the ``inputs``, and print its report and where its files are."""
+    """Run a workflow on the ``inputs``, which prints its report, and say where its files are."""
+    from ..workflows.report import COMMAND
+
+    COMMAND.set(shlex.join(["wasserlab", *args.words]))
     own = {
         name: value for name in options_of(declared) if (value := getattr(args, name)) is not None
     }
     found = workflow(*inputs, args.out, **own, **input_keywords(args), **run_keywords(args))
     *others, last = found.files
-    print(found.report, f"Wrote {', '.join(others)} and {last} in {args.out}", sep="\n")
+    print(f"Wrote {', '.join(others)} and {last} in {args.out}")

@@ -16,6 +16,7 @@ from ..io.dataset import Dataset
 from ..io.recipe import Recipe
 from ..plots.axes import Axis
 from ..transport.sizes import are_draws
+from .report import or_automatic
 
 _LINEAR = re.compile(r"(?!.*log)([FSB]SC?(?![a-z])|time)", re.IGNORECASE)
 
@@ -26,11 +27,16 @@ def accounts(datasets: Mapping[str, Dataset]) -> dict[str, Account]:
 
 
 def settings_of(dataset: Dataset) -> dict[str, Any]:
-    """The input options that were in force, for a report's settings."""
-    chosen = dataset.recipe.options.chosen()
+    """The input options that were in force, and what the recipe chose, for a report's settings."""
+    recipe = dataset.recipe
+    chosen, used = recipe.options.chosen(), dict[str, Any]()
     if dataset.kind == "events":
         chosen.pop("rows", None)
-    return chosen
+    if recipe.scores:
+        used["transform"] = list(map("{}={}".format, recipe.names, recipe.transforms))
+    if recipe.scale:
+        used["standardize"] = True
+    return or_automatic(chosen, used)
 
 
 def with_kept(table: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..io.atomic import OutputFolder
-from ..io.files import OUTPUTS, is_output, paths_of
+from ..io.account import Log
+from ..io.atomic import OutputFolder, _checksum
+from ..io.files import OUTPUTS, is_output, list_files, paths_of
 from ..io.options import PathLike, Source
 from .report import Report
 
@@ -46,13 +49,17 @@ class Destination:
     def write(self, report: Report) -> tuple[str, ...]:
         """Write the report's tables, result.json and report.html, and return their names.
 
-        What earlier commands left in the folder is removed, unless somebody has changed it.
+        What earlier commands left in the folder is removed, unless somebody has changed it. A
+        command line gets the report's text first, since drawing the figures takes seconds.
         """
+        if report.command:
+            with suppress(BrokenPipeError):  # A reader who has left must not cost the files.
+                print(report, flush=True)
         if self._folder is None:
             return ()
         files = {name: csv_text(table) for name, table in report.tables.items()}
         if self._writes_numbers:
-            files["result.json"] = report.json()
+            files["result.json"] = report.json(self._checksums())
         files["report.html"] = report.html()
         writers = {
             name: partial(
@@ -63,6 +70,15 @@ class Destination:
         earlier = [name for name in OUTPUTS if not self._is_input(self._folder.path / name)]
         self._folder.write(writers, remove=earlier)
         return tuple(files)
+
+    def _checksums(self) -> dict[str, str]:
+        """Return the SHA-256 of each input file that can be read."""
+        named, found = [path for path in self._inputs if path.is_file()], {}
+        members = (list_files(path, Log(), named) for path in self._inputs if path.is_dir())
+        for path in chain(named, *members):
+            with suppress(PermissionError):
+                found[str(path)] = _checksum(path)
+        return found
 
     def _is_input(self, path: Path) -> bool:
         """Whether a file was given, or would be read as a member of a folder that was given."""

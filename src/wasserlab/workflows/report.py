@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import metadata, resources
@@ -17,9 +18,26 @@ import pandas as pd
 from .._remarks import Remarked, Remarks
 from .._spelling import SPELLING
 from ..io.account import Account, left_out_lines
-from ..plots.style import to_bokeh
 
 RESULT_VERSION = 1
+#: The command line that is running, as a shell would take it. It is None in Python and on the page.
+COMMAND: ContextVar[str | None] = ContextVar("command", default=None)
+
+
+@dataclass(frozen=True)
+class Automatic:
+    """The ``value`` of a setting that the user left to the program."""
+
+    value: Any
+
+
+def or_automatic(given: Mapping[str, Any], used: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the ``given`` settings, and for any that is None or absent, the value that was ``used``.
+
+    >>> or_automatic({"k": 3, "gamma": None}, {"k": 3, "gamma": 0.5})
+    {'k': 3, 'gamma': Automatic(value=0.5)}
+    """
+    return {**given, **{k: Automatic(v) for k, v in used.items() if given.get(k) is None}}
 
 
 @dataclass(frozen=True)
@@ -81,8 +99,8 @@ class Part:
 class Report(Remarked):
     """A command's ``parts``, and all that is needed to repeat it.
 
-    ``accounts`` says how each input was read, by its role, such as "Reference". Printing the report
-    gives the terminal's text.
+    ``accounts`` says how each input was read, by its role, such as "Reference". Any of the ``settings``
+    may be :class:`Automatic`. Printing the report gives the terminal's text.
     """
 
     def __init__(
@@ -93,7 +111,9 @@ class Report(Remarked):
         settings: Mapping[str, Any],
         seed: int,
     ) -> None:
-        self.title, self.parts, self.settings, self.seed = title, parts, settings, seed
+        self.title, self.parts, self.seed, self.command = title, parts, seed, COMMAND.get()
+        self.automatic = {k: v.value for k, v in settings.items() if isinstance(v, Automatic)}
+        self.settings = {**settings, **dict.fromkeys(self.automatic)}
         each = list(accounts.values())
         sources = {role: account.source for role, account in accounts.items()}
         self.inputs = sources | _merged(part.inputs for part in parts)
@@ -144,6 +164,8 @@ class Report(Remarked):
         from bokeh.embed import components
         from bokeh.resources import Resources
 
+        from ..plots.style import to_bokeh
+
         script, divs, library = "", [], []
         if figures := [to_bokeh(each.draw()) for part in self.sections for each in part.figures]:
             script, divs = components(figures)
@@ -164,7 +186,7 @@ class Report(Remarked):
             library=library,
         )
 
-    def json(self) -> str:
+    def json(self, checksums: Mapping[str, str] | None = None) -> str:
         """Return the parts' numbers as strict JSON, with a version and this report's provenance."""
         fields = {
             "format": "wasserlab.result",
@@ -179,18 +201,24 @@ class Report(Remarked):
             "left_out": self.left_out,
             "cautions": _spelled(self.cautions),
             "share_kept": self.share_kept,
+            "automatic": self.automatic,
+            "command": self.command,
+            "sha256": checksums or {},
         }
         return json.dumps(_plain(fields), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
     def _provenance(self) -> Part:
+        given = {k: v for k, v in self.settings.items() if k not in self.automatic}
         facts = {
+            "Command": self.command,
             **self.inputs,
             "Columns": self.columns,
-            "Settings": "; ".join(f"{k} = {_text(v)}" for k, v in self.settings.items()) or "none",
+            "Settings": _assignments(given) or "none",
+            "Chosen automatically": _assignments(self.automatic),
             "Seed": str(self.seed),
             "Version": f"wasserlab {metadata.version('wasserlab')}",
         }
-        return Part("How this was made", [facts, *self.account])
+        return Part("How this was made", [{k: v for k, v in facts.items() if v}, *self.account])
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,6 +241,10 @@ class Outcome:
 
 def _merged(mappings: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     return {name: value for mapping in mappings for name, value in mapping.items()}
+
+
+def _assignments(settings: Mapping[str, Any]) -> str:
+    return "; ".join(f"{name} = {_text(value)}" for name, value in settings.items())
 
 
 def _spelled(texts: Iterable[str]) -> list[str]:
