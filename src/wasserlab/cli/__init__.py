@@ -7,6 +7,8 @@ imported, and it leaves its heavy imports to ``run``, so that help answers at on
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import re
 import sys
@@ -45,7 +47,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected on Windows, the output has no γ or ≤, which must not stop a command.
         sys.stdout.reconfigure(errors="backslashreplace")
-    return copy_context().run(_run, sys.argv[1:] if argv is None else list(argv))
+    if argv is None:
+        argv = sys.argv[1:]
+        if argv[:1] not in (["app"], ["notebooks"]):
+            # The libraries make a million lasting objects as they load. Searching those for garbage
+            # again and again, and once more at exit, would take a fifth of a small command's time.
+            gc.set_threshold(100_000)
+            atexit.register(gc.freeze)
+    return copy_context().run(_run, list(argv))
 
 
 def _run(words: list[str]) -> int:
