@@ -14,7 +14,7 @@ from .two_sample import two_sample_test
 from .two_sample.null import ChiSquareFit, fit_chi2
 from .two_sample.prepared import PreparedReference
 from .two_sample.remarks import SmallReferenceWarning
-from .two_sample.result import LogRatio, TwoSampleResult, WidthResult
+from .two_sample.result import LogRatio, TwoSampleResult, ViewResult, WidthResult
 from .views.finding import Finding
 from .weights import effective_size
 
@@ -30,6 +30,7 @@ __all__ = [
     "SignedRatio",
     "SmallReferenceWarning",
     "TwoSampleResult",
+    "ViewResult",
     "WidthResult",
     "closure",
     "effective_size",

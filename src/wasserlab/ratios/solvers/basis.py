@@ -61,12 +61,13 @@ class Coordinates:
             scale = Scale(scale.mean, np.ones(x.shape[1]))
         return cls(scale, constant_columns(x), rounded)
 
-    def transform(self, x: Floats) -> Floats:
-        vectors = self.scale.apply(x)
-        for j in np.flatnonzero(self.rounded):
-            vectors[:, j] = (single_precision(x[:, j]) - self.scale.mean[j]) / self.scale.deviation[
-                j
-            ]
+    def cleaned(self, x: Floats) -> Floats:
+        """Return the values in their own units, without the differences that rounding makes."""
+        values = np.where(self.rounded, single_precision(x), x)
         for j in np.flatnonzero(self.constant):
-            vectors[np.isclose(x[:, j], self.scale.mean[j], rtol=1e-6, atol=0), j] = 0
-        return vectors
+            centre = self.scale.mean[j]
+            values[np.isclose(x[:, j], centre, rtol=1e-6, atol=0), j] = centre
+        return values
+
+    def transform(self, x: Floats) -> Floats:
+        return self.scale.apply(self.cleaned(x))

@@ -32,7 +32,7 @@ def choose_toys(model: Model, data: EventSample, design: Design | None = None) -
     """
     reference, declared, settings = model.reference, model.declared, model.settings
     if design is not None:
-        return EventToys(model, _as_split(model, data, None)[0], design, len(data))
+        return EventToys(model, design.split(design.in_data), design, len(data))
 
     # Equal weights are a unit, in which `expected` is given too.
     expected = settings.expected and settings.expected / float(data.weights[0])
@@ -101,7 +101,8 @@ def _as_split(model: Model, data: EventSample, expected: float | None) -> tuple[
         return Split(model.drawable[-len(data) :], rows.size), rows
     # Each toy leaves the reference, so as many rows do for the data. No toy has this seed.
     left_out = rows.draw(np.random.default_rng([model.seed, 0, 1])).removed
-    return Split(left_out, expected or len(data), model.space(data.members)), rows
+    vectors, table = model.space(data.members), model.space.table(data.members)
+    return Split(left_out, expected or len(data), vectors, table), rows
 
 
 def _cannot_be_drawn(reference: EventSample, data: EventSample) -> bool:

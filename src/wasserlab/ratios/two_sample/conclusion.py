@@ -9,11 +9,12 @@ from itertools import compress
 import numpy as np
 from scipy import special
 
-from ..._remarks import Remarks, codes
-from ..._significance import EVIDENCE_Z, STRONG_TOYS
+from ..._remarks import Remarks, codes, objects
+from ..._significance import EVIDENCE_Z, HINT_Z, STRONG_TOYS
 from . import remarks
 from .choice import choose_toys
 from .gaussian import GaussianToys
+from .location import locate, sides_of, view_results
 from .model import Model
 from .moving import fitted_to, sharpest
 from .null import TAIL_TOYS, Null, Placement
@@ -23,7 +24,6 @@ from .result import LogRatio, TwoSampleResult, WidthResult, verdict_of
 from .samples import EventSample
 from .settings import Settings
 from .toys import Toys
-from .variations import Uncertainties
 
 #: By default the toys come in these rounds, and stop once so many are as extreme as the data.
 ROUNDS, ENOUGH_BEYOND = (100, 300, 1000, 3000), 25
@@ -43,10 +43,19 @@ class Comparison:
         if self.model.declared.names:
             return self._with_uncertainties()
         toys = choose_toys(self.model, self.samples.data, self.samples.design)
-        return self._described(self.model, toys, *self._placed(toys))
+        place, null = self._placed(toys)
+        return self._located(self._described(self.model, toys, place, null), toys, null)
+
+    def _located(self, result: TwoSampleResult, toys: Toys, null: Null) -> TwoSampleResult:
+        """Say where the samples differ, unless there is not even a hint that they do."""
+        if round(result.z, 1) < HINT_Z or objects(result.remarks):
+            return result
+        sides = sides_of(toys.model, self.events, self.samples.design)
+        findings, columns = locate(toys.seen, null, self.samples.inflation, sides, result.z)
+        return replace(result, findings=findings, columns=columns)
 
     def _placed(self, toys: Toys) -> tuple[Placement, Null]:
-        t = [fit.t / self.samples.inflation for fit in toys.observed]
+        t = (toys.t / self.samples.inflation).tolist()
         null = _enough(toys, t, self.model.settings)
         place, design = null.judge(t), self.samples.design
         if design is not None:  # Toys may miss the data's own split, but it is one of so many.
@@ -65,16 +74,16 @@ class Comparison:
         learned = log_ratios(model, toys)
         widths = tuple(
             WidthResult(f.gamma, f.t / self.samples.inflation, t, law)
-            for f, t, law in zip(learned, null.t.T, null.fits, strict=True)
+            for f, t, law in zip(learned, null.t.T, null.fits, strict=False)
         )
         best = learned[int(np.argmax([width.z for width in widths]))]
         converged = null.converged and all(f.converged for f in learned)
         return TwoSampleResult(
             **asdict(replace(place, z=min(place.z, ceiling))),
             converged=converged,
-            columns=model.space.column_shares(
-                data, best._on_vectors, np.random.default_rng(model.seed)
-            ),
+            columns=dict.fromkeys(data.form.columns.names, 0.0),
+            views=view_results(toys, null, self.samples.inflation),
+            chosen=model.chosen,
             widths=widths,
             toys=null.statistics,
             log_ratio=best._on_vectors(model.space(self.events.members)),
@@ -82,6 +91,7 @@ class Comparison:
             remarks=(
                 *verdict_of(place.z, len(null.t), ceiling).cautions,
                 *on_toys,
+                *model.views.remarks,
                 *self._on_the_samples(toys, place),
                 *remarks.convergence(converged),
             ),
@@ -108,7 +118,7 @@ class Comparison:
         nominal, declared, names = self.model, self.model.declared, self.model.declared.names
         model, toys = fitted_to(nominal, self.samples.data)
         place, null = self._placed(toys)
-        certain = replace(nominal, declared=Uncertainties({}))
+        certain = nominal.without_uncertainties
         without = self._placed(choose_toys(certain, self.samples.data))[0]
         if place.z >= EVIDENCE_Z and without.z < place.z:
             # The nominal reference is among those allowed, so the evidence must hold against it too.
@@ -130,13 +140,14 @@ class Comparison:
         said += remarks.noisy_variations(model.nuisances.noisy, pulls, result.p_value <= 0.05)
         if model.settings.expected is not None:
             said += remarks.one_sided_yields(declared, nominal.reference)
-        return replace(
+        result = replace(
             result,
             z_without_uncertainties=min(without.z, result.largest_z),
             pulls=pulls,
             pull_errors=dict(zip(names, fit.errors.tolist(), strict=True)),
             remarks=result.remarks + said,
         )
+        return self._located(result, toys, null)
 
 
 def log_ratios(model: Model, toys: Toys) -> list[LogRatio]:

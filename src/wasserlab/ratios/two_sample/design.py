@@ -133,8 +133,12 @@ class Design:
         for members in self.strata:
             flipped[members] = rng.permutation(self.side[members]) != self.side[members]
         flipped[self.pairs] = rng.random(len(self.pairs)) < 0.5
-        rows = np.flatnonzero(self.in_data ^ flipped[self.subjects])
-        return Split(rows, len(rows))
+        return self.split(self.in_data ^ flipped[self.subjects])
+
+    def split(self, in_data: NDArray[np.bool_]) -> Split:
+        """Return the comparison in which the marked rows are the data."""
+        rows = np.flatnonzero(in_data)
+        return Split(rows, len(rows), batches=self.batches if self.batches.any() else None)
 
 
 def _codes(labels: tuple[ArrayLike | None, ...], sizes: tuple[int, int], what: str) -> Ints | None:

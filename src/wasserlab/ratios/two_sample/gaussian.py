@@ -26,6 +26,7 @@ from .profile import Outcome
 from .samples import EventSample
 from .statistic import Fit
 from .toys import Toys
+from .viewing import Multipliers
 
 #: With fewer effective events on either side, s is too far from Gaussian.
 LEAST_FOR_GAUSSIAN = 100
@@ -111,6 +112,8 @@ class GaussianToys(Toys):
         outcome = model.nuisances.observed(data.weights, expected)
         self.observed = self.test.fits(self.test.difference, outcome, learn=True)
         self.size, self.known = data.effective_size, {}
+        self._multipliers = Multipliers(model.views, model.reference, data, model.space)
+        self.seen = self._multipliers.seen
         self._precision = 0 if expected is None else self.size
 
     def batches(self, numbers: range) -> Iterator[tuple[Floats, bool]]:
@@ -118,5 +121,6 @@ class GaussianToys(Toys):
 
     def _toy(self, number: int) -> list[float]:
         rng = np.random.default_rng([self.model.seed, number])
-        fits = self.test.fits(self.test.draw(rng), self.model.nuisances.draw(rng, self._precision))
-        return [fit.t for fit in fits]
+        difference, outcome = self.test.draw(rng), self.model.nuisances.draw(rng, self._precision)
+        in_views = self._multipliers.draw(rng, outcome.truth).statistics()
+        return [*(fit.t for fit in self.test.fits(difference, outcome)), *in_views]

@@ -71,6 +71,7 @@ class KernelStatistic:
         newton_steps: int | None = 1,
     ) -> None:
         self.gamma, self.penalty, self.newton_steps = gamma, ridge * len(x), newton_steps
+        self.landmarks = len(landmarks)
         raw = nystrom_features(RowKernel("gaussian", gamma), landmarks, NEGLIGIBLE * ridge)
         affordable(len(x) * raw.rank / 2, "the reference's features", "use fewer landmarks or rows")
         self.weights: NDArray[Any] = (weights / weights.mean()).astype(np.float32)
@@ -92,6 +93,10 @@ class KernelStatistic:
         for rows in cuts:
             self.phi[rows] = rotated = phi[rows] @ axes
             self.sum += self.weights[rows] @ rotated
+
+    def measure(self, splits: Sequence[Split]) -> tuple[Floats, bool]:
+        fits = self.fit(splits)
+        return np.array([[fit.t] for fit in fits]), all(fit.converged for fit in fits)
 
     def fit(self, splits: Sequence[Split]) -> list[Fit]:
         """Learn f and compute t for each split. With no number of steps, run to convergence."""

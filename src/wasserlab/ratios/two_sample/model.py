@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ from .samples import EventSample, Space, join
 from .settings import Settings
 from .statistic import Statistic
 from .variations import Uncertainties
+from .viewing import Views
 
 TEST_LANDMARKS = 120
 DEFAULT_PENALTY = 0.25  # λn by default: before any data, f is about ±2 at each point.
@@ -44,6 +45,7 @@ class Model:
     seed: int
     space: Space
     kernels: list[KernelStatistic]
+    views: Views
     drawable: Ints
     nulls: dict[Hashable, dict[int, Null]] = field(default_factory=dict)
     moved: dict[bytes, Model] = field(default_factory=dict)
@@ -63,7 +65,9 @@ class Model:
         space = Space.fit(both, data.form, settings, rng)
         x = space(both)
         kernels = _kernels(x, np.ones(len(x)), x, space, settings, rng)
-        return cls(reference, declared, settings, seed, space, kernels, np.arange(len(x)))
+        table = space.table(both)
+        views = Views.of(table, np.ones(len(x)), table, declared, space, settings)
+        return cls(reference, declared, settings, seed, space, kernels, views, np.arange(len(x)))
 
     @classmethod
     def of_reference(
@@ -83,7 +87,11 @@ class Model:
         space = Space.fit(reference.members[shaping], reference.form, settings, rng)
         x = space(reference.members)
         kernels = _kernels(x, np.abs(reference.weights), x[shaping], space, settings, rng)
-        return cls(reference, declared, settings, seed, space, kernels, drawable)
+        table = space.table(reference.members)
+        views = Views.of(
+            table, np.abs(reference.weights), table[shaping], declared, space, settings
+        )
+        return cls(reference, declared, settings, seed, space, kernels, views, drawable)
 
     @property
     def is_pooled(self) -> bool:
@@ -92,7 +100,30 @@ class Model:
     @property
     def statistics(self) -> Sequence[Statistic]:
         """All that is computed for the data and for each toy of events."""
-        return self.kernels
+        return [*self.kernels, self.views]
+
+    def null_of(self, batches: Iterable[Floats], converged: bool = True) -> Null:
+        """Return the distribution of toys whose t come in these batches of rows."""
+        return Null(batches, converged, self.views.views, self.views.count)
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The settings that are in use, whether they were given or not."""
+        first = self.kernels[0]
+        return {
+            "gamma": [kernel.gamma for kernel in self.kernels],
+            "landmarks": first.landmarks,
+            "ridge": first.penalty / len(first.phi),
+            "slices": self.space.slices,
+            "views": [view.name for view in self.views.views if self.views.count],
+        }
+
+    @cached_property
+    def without_uncertainties(self) -> Model:
+        """The same model with nothing declared, and so with every view."""
+        certain = Uncertainties({})
+        views = self.views.given(certain, self.space, self.settings)
+        return replace(self, declared=certain, views=views, nulls={}, moved={})
 
     @cached_property
     def nuisances(self) -> Nuisances:

@@ -1,18 +1,22 @@
-"""From toys to a significance: the χ² fit, the combination of kernel widths, and the tail."""
+"""From toys to a significance: a law for each statistic, their combination, and its tail."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from ..._checks import Floats, as_floats
+from ..views.base import View
 
 #: With fewer toys than this beyond the statistic, Z comes from the fitted tail.
 TAIL_TOYS = 10
+#: Beside views, the kernel's widths together weigh as much as this many of them.
+KERNEL_WEIGHT = 2.0
 
 
 @dataclass(frozen=True)
@@ -88,51 +92,89 @@ class Placement:
     extrapolated: bool
 
 
-def _left_out_z(t: Floats) -> Floats:
-    """Return the Z of each toy at each width, under the χ² fitted to all the other toys.
-
-    The data take no part in the fit that judges them. A toy that did would look less extreme than
-    the data for that reason alone, and the p-value from few toys would be too small.
-    """
-    n, root = len(t), _roots(t)
-    away = root - root.mean(axis=0)
-    squares = np.sum(away**2, axis=0) - away**2 * n / (n - 1)
-    means = np.maximum(root.mean(axis=0) - away / (n - 1), root.min(axis=0))
-    return _chi2_z(t, *_matching_chi2(means, squares / max(n - 2, 1)))
+def _surprise(t: Floats) -> Floats:
+    """Return −ln p of each Z². The largest of many such values has a Gumbel law."""
+    return -np.log(2) - special.log_ndtr(-np.sqrt(np.maximum(t, 0)))
 
 
-def _combine(z: Floats) -> Floats:
-    """Return ln mean_j (1/p_j) over the last axis, where p_j is the Gaussian tail beyond z_j.
-
-    The most significant width dominates, as in a minimum of p-values, but nothing saturates.
-    """
-    return special.logsumexp(-special.log_ndtr(-z), axis=-1) - np.log(z.shape[-1])
+def _gumbel_surprise(value: Floats, mean: Floats, variance: Floats) -> Floats:
+    """Return −ln p under the Gumbel law of these moments, whose tail falls no faster than e⁻ˣ."""
+    scale = np.maximum(np.sqrt(6 * np.maximum(variance, 0)) / np.pi, 1)
+    y = (value - mean) / scale + np.euler_gamma
+    return np.maximum(y, -np.log(-np.expm1(-np.exp(-y.clip(-30, 30)))))
 
 
 class Null:
-    """The toys' t, of shape (toys, widths), and the χ² law fitted at each width."""
+    """The toys' t at each kernel width, and then in each of the ``views``.
 
-    def __init__(self, batches: Iterable[Floats], converged: bool = True) -> None:
+    A law is fitted to each statistic's toys: a scaled χ² or, for a largest value, Gumbel's. The
+    p-values under those laws are combined as ln mean(1/p). The most significant dominates, as in a
+    minimum, but nothing saturates. Views that do not ``count`` only say where a difference lies.
+    """
+
+    def __init__(
+        self,
+        batches: Iterable[Floats],
+        converged: bool = True,
+        views: Sequence[View] = (),
+        count: bool = True,
+    ) -> None:
         self.t, self.converged = np.concatenate(list(batches)), converged
-        self.fits = tuple(fit_chi2(column) for column in self.t.T)
-        self._combined = _combine(_left_out_z(self.t))
+        n, self.widths = len(self.t), self.t.shape[1] - len(views)
+        self._largest = np.array([False] * self.widths + [view.largest for view in views])
+        of_widths = np.full(self.widths, KERNEL_WEIGHT / self.widths)
+        self.weights = np.append(of_widths, [view.weight for view in views])
+        self._counted = slice(None if count else self.widths)
+
+        values = self._transformed(self.t)
+        self._moments = values.mean(axis=0), values.var(axis=0, ddof=1)
+        # The data take no part in the fit that judges them. A toy that did would look less extreme
+        # for that reason alone, so each is judged by a fit to all the others.
+        away = values - values.mean(axis=0)
+        squares = np.sum(away**2, axis=0) - away**2 * n / (n - 1)
+        means = np.maximum(values.mean(axis=0) - away / (n - 1), values.min(axis=0))
+        #: Each toy's −ln p in each statistic.
+        self.surprises = self._surprises(self.t, means, squares / max(n - 2, 1))
+        self._combined = self._combine(self.surprises)
         self.t.flags.writeable = self._combined.flags.writeable = False
-        self.statistics = self.t[:, 0] if len(self.fits) == 1 else self._combined
+        self._is_single = len(self.weights[self._counted]) == 1
+        self.statistics = self.t[:, 0] if self._is_single else self._combined
+
+    @cached_property
+    def fits(self) -> tuple[ChiSquareFit, ...]:
+        """The χ² law at each kernel width."""
+        return tuple(fit_chi2(column) for column in self.t.T[: self.widths])
+
+    def _transformed(self, t: Floats) -> Floats:
+        return np.where(self._largest, _surprise(t), _roots(t))
+
+    def _surprises(self, t: Floats, mean: Floats, variance: Floats) -> Floats:
+        z = _chi2_z(t, *_matching_chi2(np.maximum(mean, 1e-4), variance))
+        of_largest = _gumbel_surprise(_surprise(t), mean, variance)
+        return np.where(self._largest, of_largest, -special.log_ndtr(-z))
+
+    def surprise(self, t: ArrayLike) -> Floats:
+        """Return −ln p of each statistic's t, under its fitted law."""
+        return self._surprises(np.asarray(t, np.float64), *self._moments)
+
+    def _combine(self, surprises: Floats) -> Floats:
+        weights = self.weights[self._counted]
+        return special.logsumexp(surprises[..., self._counted], axis=-1, b=weights / weights.sum())
 
     def _combined_of(self, t: Sequence[float]) -> float:
-        return float(_combine(np.array([fit.z(v) for fit, v in zip(self.fits, t, strict=True)])))
+        return float(self._combine(self.surprise(t)))
 
     def _statistic(self, t: Sequence[float]) -> float:
-        return t[0] if len(t) == 1 else self._combined_of(t)
+        return float(t[0]) if self._is_single else self._combined_of(t)
 
     def beyond(self, t: Sequence[float]) -> int:
-        """Count the toys that are at least as extreme as the data's t at each width."""
+        """Count the toys that are at least as extreme as the data's t."""
         # Discrete data give ties, which neither rounding nor the fits may break in the data's favour.
-        as_large = (self.t >= np.subtract(t, 1e-3)).all(axis=1)
+        as_large = (self.t >= np.subtract(t, 1e-3))[:, self._counted].all(axis=1)
         return int(np.sum(as_large | (self.statistics >= self._statistic(t))))
 
     def judge(self, t: Sequence[float]) -> Placement:
-        """Return the significance of the data's t at each width."""
+        """Return the significance of the data's t."""
         n, beyond = len(self.t), self.beyond(t)
         extrapolated = beyond < TAIL_TOYS
         if extrapolated:
@@ -147,7 +189,7 @@ class Null:
     def _log_tail(self, combined: float) -> float:
         """Continue the toys' tail from the tenth largest, with the slope of their top fifth.
 
-        Were the χ² laws exact, the tail would be e⁻ˢ, and it is never taken to fall faster.
+        Were the laws exact, the tail would be e⁻ˢ, and it is never taken to fall faster.
         """
         ordered = np.sort(self._combined)[::-1]
         top = ordered[: max(TAIL_TOYS, len(ordered) // 5)]

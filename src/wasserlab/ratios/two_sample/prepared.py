@@ -125,9 +125,8 @@ class PreparedReference:
             )
         expected = self._settings.expected
         sampler = random_rows(self._model, 1 if expected else count(size, "size"), expected)
-        return (
-            t for t, _ in run_toys(self._model, sampler, range(self._settings.toys or ROUNDS[1]))
-        )
+        numbers, widths = range(self._settings.toys or ROUNDS[1]), len(self._model.kernels)
+        return (t[:, :widths] for t, _ in run_toys(self._model, sampler, numbers))
 
     def _matched(self, data: EventSample) -> tuple[Model, Samples]:
         """Repair the samples, and prepare the reference again if that has changed it."""

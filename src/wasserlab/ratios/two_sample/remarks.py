@@ -312,8 +312,8 @@ def swapped_subjects(design: Design) -> Remarks:
         "no evidence.": fixed,
         f"{design.left_out:,} rows or clouds were left out at random, so that subjects have like "
         "numbers of them in both groups.": design.left_out,
-        "The p-value allows for the batches. The columns' shares and the log-ratio do not, so "
-        "they may show a batch effect too.": design.mixes_batches,
+        "The p-value and the findings allow for the batches. The log-ratio does not, so "
+        "it may show a batch effect too.": design.mixes_batches,
     }
     return tuple(note("subjects", text) for text, count in said.items() if count)
 

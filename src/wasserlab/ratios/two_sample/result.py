@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +40,20 @@ class WidthResult:
     def z(self) -> float:
         """The significance of t under the fitted χ², with no correction for trying other widths."""
         return float(self.chi2.z(self.t))
+
+
+@dataclass(frozen=True, eq=False)
+class ViewResult:
+    """The test in one view: its statistic t, the toys' t, and whether it ``counts`` in the p-value.
+
+    ``z`` is the significance under the law fitted to those toys, with no correction for other views.
+    """
+
+    name: str
+    t: float
+    z: float
+    toys: Floats = field(repr=False)
+    counts: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,15 +101,22 @@ class TwoSampleResult(Remarked):
         The most that samples of these sizes can give, which ``z`` never exceeds. Ten events against
         ten can be split in 184,756 ways, and that allows Z = 4.4.
     statistic, toys
-        The statistic of the data and of each toy. With one kernel width it is t. With several it is
-        ln mean(1/p) over the widths, where each p is the tail of that width's fitted χ².
+        The statistic of the data and of each toy. With one kernel width alone it is t. Otherwise it
+        is ln mean(1/p) over the widths and views, each p from a law that was fitted to the toys.
     widths
         A :class:`WidthResult` for each kernel width. ``best`` is the most significant of them.
     log_ratio, score
         The learned log-ratio f at the best width, on each data event and as a function. High f
         marks an excess. It is fitted to these very events, so it shows structure even in noise.
+    views
+        A :class:`ViewResult` for each view, such as the largest change of one column's mean.
+    findings
+        Where the samples differ, strongest first. Each :class:`Finding` has ``columns``, and reads
+        as a sentence. There are none below Z = 2, or if the toys support no single place.
     columns
-        Each column's share of the variation of f.
+        Each column's share of the findings' evidence, which is 0 unless a finding names it.
+    chosen
+        The γ, landmarks, ridge, slices and views that were used, whether given or not.
     converged
         False if any fit that should have run to convergence did not.
     notes
@@ -124,6 +146,8 @@ class TwoSampleResult(Remarked):
     log_ratio: Floats = field(repr=False)
     score: LogRatio = field(repr=False)
     findings: tuple[Finding, ...] = ()
+    views: tuple[ViewResult, ...] = field(default=(), repr=False)
+    chosen: dict[str, Any] = field(default_factory=dict, repr=False)
     remarks: Remarks = ()
     largest_z: float = field(default=np.inf, repr=False)
     effective_sizes: tuple[float, float] = field(default=(np.nan, np.nan), repr=False)
@@ -177,4 +201,6 @@ class TwoSampleResult(Remarked):
         )
 
     def __str__(self) -> str:
-        return " ".join(filter(None, [f"{self.headline}.", self.systematics, *self.cautions]))
+        where = f"The clearest difference: {self.findings[0]}." if self.findings else ""
+        sentences = [f"{self.headline}.", where, self.systematics, *self.cautions]
+        return " ".join(filter(None, sentences))

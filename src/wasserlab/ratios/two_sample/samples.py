@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -19,6 +18,7 @@ from ...clouds import Clouds, as_clouds
 from ...transport.embedding import QuantileEmbedding
 from ...transport.sizes import matched, wants_matching
 from ..solvers.basis import Coordinates
+from ..views.summaries import summaries
 from ..weights import effective_size, event_weights
 from .copies import Repeats
 from .memory import Memory
@@ -29,7 +29,6 @@ Members: TypeAlias = "Floats | Clouds"
 
 BINS = 16
 FAR_AWAY = 1e3  # In standard deviations.
-SHUFFLED_MEMBERS = 500
 
 
 @dataclass(frozen=True)
@@ -196,23 +195,16 @@ class Space:
         vectors[:, self.fixed] = FAR_AWAY * np.sign(vectors[:, self.fixed])
         return vectors
 
-    def column_shares(
-        self, data: EventSample, f: Callable[[Floats], Floats], rng: np.random.Generator
-    ) -> dict[str, float]:
-        """Shuffle each column in turn, and share out the mean squared change in f among them."""
-        names = data.form.columns.names
-        if len(names) == 1:
-            return {names[0]: 1.0}
-        some = data.members[rng.permutation(len(data))[:SHUFFLED_MEMBERS]]
-        points = some.all_points if isinstance(some, Clouds) else some
-        before, order, changes = f(self(some)), rng.permutation(len(points)), []
-        for j in range(len(names)):
-            mixed = points.copy()
-            mixed[:, j] = points[order, j]
-            after = f(self(some.with_points(mixed) if isinstance(some, Clouds) else mixed))
-            changes.append(float(np.mean((after - before) ** 2)))
-        total = sum(changes) or 1.0
-        return {name: change / total for name, change in zip(names, changes, strict=True)}
+    @property
+    def slices(self) -> int | None:
+        """The number of directions on which clouds are projected."""
+        return len(self.encoder.directions_) if self.form.clouds else None
+
+    def table(self, members: Members) -> Floats:
+        """Return the rows that the views see, which are in the user's units."""
+        if isinstance(members, Clouds):
+            return summaries(_within(members, self.limits))
+        return self.encoder.cleaned(members)
 
 
 def at_matched_sizes(

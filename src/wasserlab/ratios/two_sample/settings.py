@@ -57,3 +57,9 @@ class Settings:
         """The γ that were asked for, which is none by default."""
         given = () if self.gamma is None else np.ravel(np.array(self.gamma, dtype=object))
         return [positive(gamma, "gamma") for gamma in given]
+
+    @property
+    def kernel_alone(self) -> bool:
+        """Whether the kernel was set by hand, which asks for the published test."""
+        given = any(each is not None for each in (self.gamma, self.landmarks, self.ridge))
+        return given or self.newton_steps != 1 or self.landmark_method != "k-means++"

@@ -15,14 +15,16 @@ class Split:
     """One comparison, of the data or of a toy, on a model's rows.
 
     The rows ``removed`` leave the reference, which then stands for ``expected`` events. They are
-    the data too, unless ``data`` gives other rows. With an ``outcome``, nuisance parameters are
-    fitted too.
+    the data too, unless ``data`` gives other rows, which the views see as ``table``. With an
+    ``outcome``, nuisance parameters are fitted too. ``batches`` holds each row's, if they differ.
     """
 
     removed: Ints
     expected: float
     data: Floats | None = None
+    table: Floats | None = None
     outcome: Outcome | None = None
+    batches: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class Fit:
 
 
 class Statistic(Protocol):
-    """A number that a difference makes large, computed alike for the data and for each toy."""
+    """Numbers that a difference makes large, computed alike for the data and for each toy."""
 
-    def fit(self, splits: Sequence[Split]) -> list[Fit]:
-        """Return the statistic of each split. They come in batches, so that work can be shared."""
+    def measure(self, splits: Sequence[Split]) -> tuple[Floats, bool]:
+        """Return a row of t for each split of a batch, and whether every fit converged."""

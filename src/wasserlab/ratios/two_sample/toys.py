@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from .model import Model
 from .nuisances import Nuisances
 from .null import Null
 from .statistic import Fit, Split, Statistic
+from .viewing import Seen
 
 BATCH = 20
 #: No row may be in more than this share of the toys, or they would hardly differ.
@@ -27,12 +29,19 @@ class Toys(ABC):
     A toy depends on the seed and on its own number alone, so more can be added later.
     """
 
-    #: The data's fit, for each statistic.
+    model: Model
+    #: The data's fit at each kernel width, and the data as the views see them.
     observed: list[Fit]
+    seen: Seen
     #: The number of unweighted events that the data should be worth.
     size: float
     #: The nulls that have been computed, by their number of toys.
     known: dict[int, Null]
+
+    @cached_property
+    def t(self) -> Floats:
+        """The data's t at each kernel width, and then in each view."""
+        return np.array([*(fit.t for fit in self.observed), *self.seen.statistics()])
 
     @abstractmethod
     def batches(self, numbers: range) -> Iterator[tuple[Floats, bool]]:
@@ -44,7 +53,8 @@ class Toys(ABC):
             done = max((count for count in self.known if count < toys), default=0)
             batches = [(self.known[done].t, self.known[done].converged)] if done else []
             batches += self.batches(range(done, toys))
-            self.known[toys] = Null([t for t, _ in batches], all(ok for _, ok in batches))
+            t, converged = [t for t, _ in batches], all(ok for _, ok in batches)
+            self.known[toys] = self.model.null_of(t, converged)
         return self.known[toys]
 
 
@@ -106,7 +116,8 @@ class EventToys(Toys):
 
     def __init__(self, model: Model, data: Split, sampler: Sampler, size: float) -> None:
         self.model, self.sampler, self.size = model, sampler, size
-        self.observed = [statistic.fit([data])[0] for statistic in model.statistics]
+        self.observed = [kernel.fit([data])[0] for kernel in model.kernels]
+        self.seen = model.views.of_split(data)
         # The batches of a prepared reference share their toys if they are of one size.
         self.known = model.nulls.setdefault((type(sampler), sampler.size), {})
 
@@ -127,6 +138,5 @@ def _run_batch(
     statistics: Sequence[Statistic], sampler: Sampler, seeds: list[list[int]]
 ) -> tuple[Floats, bool]:
     splits = [sampler.draw(np.random.default_rng(seed)) for seed in seeds]
-    fits = [statistic.fit(splits) for statistic in statistics]
-    t = np.array([[fit.t for fit in column] for column in fits]).T
-    return t, all(fit.converged for column in fits for fit in column)
+    t, converged = zip(*(statistic.measure(splits) for statistic in statistics), strict=True)
+    return np.hstack(t), all(converged)

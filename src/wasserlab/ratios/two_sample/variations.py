@@ -50,6 +50,14 @@ class Variation:
         follows = self.is_paired and all(_follows(self.middle, side) for side in sides)
         return follows and any(np.any(s) or np.ptp(w) > ROUNDING for s, w in map(self.at, (-1, 1)))
 
+    def leaves(self, column: int) -> bool:
+        """Whether every event keeps its value in this column, and its share of the weight."""
+        return all(
+            np.array_equal(side.points[:, column], self.middle.points[:, column])
+            and np.ptp(np.log(np.abs(side.weights / self.middle.weights))) <= ROUNDING
+            for side in (self.down, self.up)
+        )
+
     def at(self, nu: float) -> tuple[Floats, Floats]:
         """Return the change of each event's values, and of its weight's logarithm, at ``nu``."""
         factors = (nu**2 - nu) / 2, (nu**2 + nu) / 2  # Of the parabola through the three samples.

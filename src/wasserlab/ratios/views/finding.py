@@ -24,7 +24,7 @@ class Finding:
     level         where a column's values lie          their means
     spread        how widely they scatter              their standard deviations
     correlation   how two columns rise together        correlations of their ranks
-    dependence    how one's spread follows the other   correlations of their sizes
+    dependence    how one's spread follows the other   none
     residual      the first column, given the others   none: the sentence is in ``change``
     ============  ===================================  ==========================================
 
@@ -52,7 +52,11 @@ class Finding:
             return self
         limits = np.array(self.limits, dtype=float)
         for name, ends in zip(self.columns, limits, strict=True):
-            ends[np.isfinite(ends)] = units[name](ends[np.isfinite(ends)])
+            closed = np.isfinite(ends)
+            converted = units[name](ends[closed])
+            if not np.array_equal(converted, ends[closed]):
+                digits = max(4, _digits(converted[0], converted[-1]))
+                ends[closed] = [float(f"{value:.{digits}g}") for value in converted]
         return replace(self, limits=tuple((low, high) for low, high in limits.tolist()))
 
     def __str__(self) -> str:
@@ -70,6 +74,8 @@ class Finding:
             return f"{first} is {way}: it centres on {seen} where {usual} was expected"
         if self.kind == "spread":
             way = "wider" if observed > expected else "narrower"
+            if observed > 3 * expected:
+                return f"{first} is many times as wide as expected"
             return f"{first} is {abs(observed / expected - 1):.0%} {way} than expected"
         if self.kind == "correlation":
             seen, usual = _apart(observed, expected)
@@ -80,27 +86,30 @@ class Finding:
 
 
 def _range(name: str, limits: tuple[float, float]) -> str:
-    low, high = limits
+    low, high = (_number(value, 15) for value in limits)
     if low == high:
-        return f"{name} = {_number(low, 12)}"
-    if np.isinf(low):
-        return f"{name} < {_number(high, 4)}"
-    if np.isinf(high):
-        return f"{name} > {_number(low, 4)}"
-    return f" < {name} < ".join(_apart(low, high, 4))
+        return f"{name} = {low if limits[0] % 1 == 0 else _number(limits[0], 7)}"
+    if np.isinf(limits[0]):
+        return f"{name} < {high}"
+    return f"{name} > {low}" if np.isinf(limits[1]) else f"{low} < {name} < {high}"
 
 
 def _number(value: float, digits: int) -> str:
-    return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-").replace(
-        "-", "−"
-    )
+    digits = max(digits, len(f"{abs(value):.0f}"))
+    text = np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
+    return text.replace("-", "−")
 
 
-def _apart(first: float, second: float, least: int = 2) -> tuple[str, str]:
-    """Write two numbers with enough digits to show how far apart they are."""
-    gap = abs(first - second) or 1.0
-    digits = max(least, int(np.log10(max(abs(first), abs(second), gap) / gap)) + 2)
-    return _number(first, digits), _number(second, digits)
+def _digits(first: float, second: float) -> int:
+    """Return how many digits show how far apart two numbers are."""
+    gap = abs(first - second) or abs(first) or 1.0
+    return int(np.log10(max(abs(first), abs(second), gap) / gap)) + 2
+
+
+def _apart(first: float, second: float) -> tuple[str, str]:
+    """Write two numbers to the second digit of their difference."""
+    decimals = 1 - int(np.floor(np.log10(abs(first - second) or 1.0)))
+    return _number(round(first, decimals), 15), _number(round(second, decimals), 15)
 
 
 def _count(events: float) -> str:

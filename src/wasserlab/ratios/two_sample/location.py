@@ -1,0 +1,98 @@
+"""Where the samples differ: the views' leads that the toys support, each said once."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from ..views.base import MOST_LEADS, Lead, Sides
+from ..views.finding import Finding
+from ..views.moments import MEAN, SPREAD
+from .design import Design
+from .model import Model
+from .null import TAIL_TOYS, Null
+from .result import ViewResult
+from .samples import EventSample
+from .toys import Toys
+from .viewing import Seen, batch_factors
+
+#: A lead is supported if at most this share of the toys has one as strong, in any view.
+SUPPORT = 0.05
+#: Each further column must raise a lead's −ln p by this much, to rank it above a simpler one.
+PENALTY_A_COLUMN = 3.0
+
+
+def view_results(toys: Toys, null: Null, inflation: float) -> tuple[ViewResult, ...]:
+    """Return the test in each view."""
+    views, t = toys.model.views, toys.t / inflation
+    z = -special.ndtri_exp(-np.maximum(null.surprise(t), 1 / len(null.t)))
+    return tuple(
+        ViewResult(view.name, float(t[k]), float(z[k]), null.t[:, k], views.count)
+        for k, view in enumerate(views.views, null.widths)
+    )
+
+
+def sides_of(model: Model, data: EventSample, design: Design | None) -> Sides:
+    """Return the ``data`` beside what the model's reference predicts for them."""
+    counts = data.weights if data.uneven else np.ones(len(data))
+    weights = model.reference.weights
+    if design is not None and design.batches.any():
+        weights = -batch_factors(np.flatnonzero(design.in_data), design.batches)[: len(weights)]
+    predicted = model.views.table[: len(weights)], weights * (counts.sum() / weights.sum())
+    return Sides(data.form.columns.names, (model.space.table(data.members), counts), predicted)
+
+
+def locate(
+    seen: Seen, null: Null, inflation: float, sides: Sides, most_z: float
+) -> tuple[tuple[Finding, ...], dict[str, float]]:
+    """Return the findings, strongest first, and each column's share of their evidence."""
+    findings, evidence = [], dict.fromkeys(sides.names, 0.0)
+    for lead, strength, z in _distinct(_supported(seen, null, inflation))[:MOST_LEADS]:
+        findings.append(replace(lead.describe(sides), z=min(z, most_z)))
+        for name in findings[-1].columns:
+            evidence[name] = max(evidence[name], strength)
+    total = sum(evidence.values()) or 1.0
+    return tuple(findings), {name: value / total for name, value in evidence.items()}
+
+
+def _supported(seen: Seen, null: Null, inflation: float) -> list[tuple[Lead, float, float]]:
+    """Return each supported lead with its −ln p and its Z, both allowing for every other lead."""
+    views = [view for family in seen.families for view in family.views]
+    naming = [k for k, view in enumerate(views, null.widths) if view.largest]
+    if not naming:
+        return []
+    log_shares = np.log(null.weights / null.weights[naming].sum())
+    strongest_in_toys = (null.surprises + log_shares)[:, naming].max(axis=1)
+    supported = []
+    for lead in seen.leads():
+        k = null.widths + views.index(lead.view)
+        t = np.full(len(null.weights), lead.t / inflation)
+        strength = float(null.surprise(t)[k] + log_shares[k])
+        beyond = np.sum((strongest_in_toys >= strength) | (null.t[:, k] >= t[k] - 1e-3))
+        log_p = np.log((1 + beyond) / (1 + len(null.t)))
+        if log_p <= np.log(SUPPORT):
+            log_p = min(log_p, -strength) if beyond < TAIL_TOYS else log_p
+            supported.append((lead, max(strength, 1.0), -float(special.ndtri_exp(log_p))))
+    return supported
+
+
+def _distinct(leads: list[tuple[Lead, float, float]]) -> list[tuple[Lead, float, float]]:
+    """Rank the leads, and leave out those that only show a stronger one from another side.
+
+    Those share a column with it in another view, unless they are means or spreads that make up
+    much of a box.
+    """
+    kept: list[tuple[Lead, float, float]] = []
+    for lead, strength, z in sorted(
+        leads, key=lambda each: PENALTY_A_COLUMN * len(each[0].columns) - each[1]
+    ):
+        overlapping = [
+            lead.view in (MEAN, SPREAD) and len(other.columns) > 1 and strength > stronger / 2
+            for other, stronger, _ in kept
+            if other.view != lead.view and set(other.columns) & set(lead.columns)
+        ]
+        if all(overlapping):
+            kept.append((lead, strength, z))
+    return kept

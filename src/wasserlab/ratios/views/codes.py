@@ -1,0 +1,83 @@
+"""Views of whole-number columns as categories, such as a particle's code or a channel's number."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._checks import Floats, Ints
+from .base import Encoded, Lead, Sides, View, highest
+from .contrast import Contrast
+from .finding import Finding
+
+CODE, COLUMN = (
+    View("the events with one whole-number code"),
+    View("all codes of one column together", 0.5),
+)
+MOST_CODES, ROWS_A_CODE = 2000, 3
+
+
+class Codes(Encoded):
+    """Counts each code of the whole-number ``columns``. Unknown codes share a column's last bin."""
+
+    def __init__(self, shaping: Floats, columns: Ints) -> None:
+        self._codes: dict[int, Floats] = {}
+        for j in columns[np.all(shaping[:, columns] % 1 == 0, axis=0)]:
+            codes = np.unique(shaping[:, j])
+            if 1 < len(codes) <= min(MOST_CODES, len(shaping) / ROWS_A_CODE):
+                self._codes[int(j)] = codes
+        self._sizes = np.array([len(codes) + 1 for codes in self._codes.values()], np.int64)
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        self.views = (CODE, COLUMN) if self._codes else ()
+
+    def encode(self, table: Floats) -> NDArray[Any]:
+        bins = []
+        for j, codes in self._codes.items():
+            place = np.minimum(codes.searchsorted(table[:, j]), len(codes) - 1)
+            bins.append(np.where(codes[place] == table[:, j], place, len(codes)))
+        return (np.column_stack(bins) + self._starts).astype(np.int32)
+
+    def _tally(self, rows: NDArray[Any], values: Floats) -> Floats:
+        each = np.repeat(values, rows.shape[1], axis=0).T
+        return np.column_stack([np.bincount(rows.ravel(), v, self._sizes.sum()) for v in each])
+
+    def summarise(self) -> None:
+        self._sums = self._tally(self.rows, self.weights)
+
+    def _deviances(self, contrast: Contrast) -> tuple[Floats, Floats]:
+        """Return Z² of each code, and of each column's sum over its codes."""
+        listed = self._tally(self.rows[contrast.rows], contrast.values)
+        sums = contrast.with_reference(listed, self._sums)
+        t = contrast.deviance(sums)
+        # Less each code's share of the rows, the sum is a χ², whose cube root is nearly Gaussian.
+        total = np.add.reduceat(t * np.maximum(1 - sums[:, 1] / contrast.variance, 0), self._starts)
+        freedom = self._sizes - 2
+        variance = 2 / (9 * freedom)
+        return t, np.maximum(np.cbrt(total / freedom) - 1 + variance, 0) ** 2 / variance
+
+    def statistics(self, contrast: Contrast) -> list[float]:
+        return [float(t.max()) for t in self._deviances(contrast)]
+
+    def leads(self, contrast: Contrast) -> Iterator[Lead]:
+        of_codes, of_columns = self._deviances(contrast)
+        each = np.split(of_codes, self._starts[1:])
+        for (j, codes), t, whole in zip(self._codes.items(), each, of_columns, strict=True):
+            for k in highest(t)[:3]:
+                yield Lead(CODE, t[k], (j,), partial(_counted, j, codes, k))
+            yield Lead(COLUMN, whole, (j,), partial(_counted, j, codes, t.argmax()))
+
+
+def _counted(column: int, codes: Floats, place: int, sides: Sides) -> Finding:
+    """Count one code. For the bin of unknown codes, that is the one that differs most."""
+    if place == len(codes):
+        values = np.concatenate([x[:, column] for x, _ in (sides.data, sides.reference)])
+        weights = np.append(sides.data[1], -sides.reference[1]) * ~np.isin(values, codes)
+        codes, which = np.unique(values, return_inverse=True)
+        place = int(np.abs(np.bincount(which, weights)).argmax())
+    code = float(codes[place])
+    counts = sides.each(lambda x, weights: weights @ (x[:, column] == code))
+    return Finding("region", (sides.names[column],), np.nan, *counts, ((code, code),))
