@@ -63,25 +63,29 @@ def regression(n):
 
 
 def falkon(**options):
-    return FalkonRegressor(
-        gamma=0.05, ridge=1e-5, landmarks=2000, tol=1e-3, random_state=0, **options
-    )
+    return FalkonRegressor(gamma=0.05, ridge=1e-5, landmarks=2000, random_state=0, **options)
 
 
 def peer(n=200_000):
     """Each model on one core, and the same landmarks for all."""
     x, y, error = regression(n)
-    models = {dtype: falkon(dtype=dtype, n_jobs=1) for dtype in ("float64", "float32")}
+    models = {
+        f"{dtype}, tol={tol:g}": falkon(dtype=dtype, tol=tol, n_jobs=1)
+        for tol in (1e-3, 1e-5)
+        for dtype in ("float64", "float32")
+    }
+    FalkonRegressor(dtype="float32", ridge=0.1).fit(x[:100], y[:100])  # Compile before timing.
     with threadpool_limits(1):
         times = {name: cpu_seconds(lambda m=m: m.fit(x, y))[1] for name, m in models.items()}
         features = Nystroem(gamma=0.05, n_components=2000)
         ridge = Ridge(alpha=1e-5 * n, fit_intercept=False)
+        landmarks = next(iter(models.values())).landmarks_
         _, times["scikit-learn"] = cpu_seconds(
-            lambda: ridge.fit(features.fit(models["float64"].landmarks_).transform(x), y)
+            lambda: ridge.fit(features.fit(landmarks).transform(x), y)
         )
     for name, model in (models | {"scikit-learn": make_pipeline(features, ridge)}).items():
         speed = times["scikit-learn"] / times[name]
-        print(f"{name:12} {times[name]:5.1f} CPU s {speed:4.1f}×  test RMSE {error(model):.5f}")
+        print(f"{name:20} {times[name]:5.1f} CPU s {speed:4.1f}×  test RMSE {error(model):.5f}")
 
 
 def cores(n=200_000):

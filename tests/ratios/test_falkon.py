@@ -11,10 +11,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.estimator_checks import check_estimator
 
-from wasserlab.ratios import FalkonClassifier, FalkonRegressor
+from wasserlab.ratios import FalkonClassifier, FalkonRegressor, falkon
 from wasserlab.ratios.solvers import device as device_module
-from wasserlab.ratios.solvers import kernel_matrix, linear
-from wasserlab.ratios.solvers.device import Device
+from wasserlab.ratios.solvers import kernel_matrix
+from wasserlab.ratios.solvers.device import Device, TorchDevice
+from wasserlab.ratios.solvers.exponential import exp_in_place
 
 
 def problem(n, d=3):
@@ -44,6 +45,15 @@ def test_equals_kernel_ridge_when_every_row_is_a_centre(ours, theirs):
     assert model.n_iter_ == 1  # The preconditioner is then the exact inverse.
 
 
+def test_a_sketch_of_more_rows_than_the_landmarks_saves_iterations():
+    x, y, _ = problem(10_000, d=5)
+    model = FalkonRegressor(gamma=0.1, ridge=1e-4, landmarks=60, random_state=0)
+    with pytest.MonkeyPatch.context() as published:
+        published.setattr(falkon, "sketch_rows", lambda x, landmarks, rng: landmarks)
+        iterations = model.fit(x, y).n_iter_
+    assert model.fit(x, y).n_iter_ < 0.6 * iterations
+
+
 def test_the_preconditioner_saves_most_iterations():
     x, y, _ = problem(3000)
     shared = {"gamma": 0.2, "ridge": 1e-5, "landmarks": 400, "random_state": 0}
@@ -57,13 +67,13 @@ def test_memory_does_not_grow_with_rows_times_landmarks(monkeypatch, solver):
     x, y, _ = problem(30_000, d=5)
     model = FalkonRegressor(gamma=0.1, ridge=1e-2, landmarks=150, tol=1e-2, random_state=0)
     cached = model.set_params(solver=solver).fit(x, y).predict(x[:50])
-    monkeypatch.setattr(linear, "CACHE_BYTES", 2**21)
+    monkeypatch.setattr(device_module, "HOST_BYTES", 2**22)
     tracemalloc.start()
     model.fit(x, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 30_000 * 150 / 2
-    np.testing.assert_array_equal(model.predict(x[:50]), cached)
+    np.testing.assert_allclose(model.predict(x[:50]), cached, rtol=1e-9)
 
 
 @pytest.mark.parametrize("method", ["uniform", "k-means++", "lloyd", "cholesky"])
@@ -87,7 +97,16 @@ def test_products_in_blocks_equal_those_of_the_whole_matrix(n, centres, offset, 
         kernel = kernel_matrix.RowKernel("gaussian", 0.3)
         matrix = kernel_matrix.KernelMatrix(kernel, x, landmarks, Device(), n_jobs)
     np.testing.assert_allclose(matrix.matvec(alpha), whole @ alpha, atol=1e-9)
-    np.testing.assert_allclose(matrix.rmatvec(w, alpha), w * (whole @ alpha) @ whole, atol=1e-9)
+    gradient = matrix.gradient(alpha, matrix.keep(w), matrix.keep(w**2), "float64")
+    np.testing.assert_allclose(gradient, w * (whole @ alpha - w**2) @ whole, atol=1e-9)
+
+
+@given(st.floats(-80, 80), st.sampled_from([np.float32, np.float64]))
+def test_the_exponential_is_as_precise_as_its_argument(power, dtype):
+    values = np.array([power, -np.inf, np.nan], dtype)
+    expected = np.exp(values.astype(float))
+    exp_in_place(values)
+    np.testing.assert_allclose(values, expected, rtol=(3 + abs(power)) * np.finfo(dtype).eps)
 
 
 def test_the_fit_does_not_depend_on_the_number_of_cores(monkeypatch):
@@ -97,26 +116,31 @@ def test_the_fit_does_not_depend_on_the_number_of_cores(monkeypatch):
     np.testing.assert_array_equal(one.predict(x), two.predict(x))
 
 
-@pytest.mark.parametrize("offset", [0, 1e7])
-def test_float32_keeps_its_accuracy_on_offset_data(offset):
-    x, y, _ = problem(2000, d=6)
-    shared = {"gamma": 0.1, "ridge": 1e-5, "landmarks": 100, "random_state": 0}
-    single = FalkonRegressor(dtype="float32", **shared).fit(x + offset, y)
-    double = FalkonRegressor(**shared).fit(x, y)
+@pytest.mark.parametrize(("d", "gamma", "offset"), [(6, 0.1, 1e7), (4, 0.05, 0)])
+def test_float32_is_refined_to_the_answer_of_float64(d, gamma, offset):
+    x, y, w = problem(2000, d)
+    shared = {"gamma": gamma, "ridge": 1e-4, "landmarks": 130, "tol": 1e-8, "random_state": 0}
+    single = FalkonRegressor(dtype="float32", **shared).fit(x + offset, y, w)
+    double = FalkonRegressor(solver="direct", **shared).fit(x, y, w)
     assert single.converged_ and single.dtype_ == "float32"
-    np.testing.assert_allclose(single.predict(x + offset), double.predict(x), atol=0.005)
+    np.testing.assert_allclose(single.predict(x + offset), double.predict(x), atol=1e-5)
 
 
-@pytest.mark.parametrize(("d", "apart"), [(2, 0), (6, 1000)], ids=["crowded", "far apart"])
-def test_landmarks_that_float32_cannot_resolve_give_a_warning_and_the_right_fit(d, apart):
+@pytest.mark.parametrize(
+    ("d", "apart", "unit"),
+    [(2, 0, 1), (6, 3000, 1), (6, 0, 1e40), (6, 0, 1e-50)],
+    ids=["crowded", "far apart", "overflow", "underflow"],
+)
+def test_what_float32_cannot_resolve_gives_a_warning_and_the_right_fit(d, apart, unit):
     x, y, _ = problem(900, d)
+    y *= unit
     x[:, 0] += apart * (np.arange(900) % 9)
     model = FalkonRegressor(gamma=0.2, ridge=1e-4, landmarks=90, random_state=0)
     expected = model.fit(x, y).predict(x)
     with pytest.warns(UserWarning, match="float32 is too coarse"):
         model.set_params(dtype="float32").fit(x, y)
     assert model.dtype_ == "float64"
-    np.testing.assert_array_equal(model.predict(x), expected)
+    np.testing.assert_allclose(model.predict(x), expected, atol=1e-4 * unit)
 
 
 @pytest.fixture
@@ -125,9 +149,9 @@ def torch():
 
 
 @pytest.mark.parametrize("device", ["torch", "cuda"])
-@pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-6), ("float32", 5e-3)])
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize("kernel", ["gaussian", "linear", "polynomial"])
-def test_pytorch_gives_numpys_fit(torch, monkeypatch, device, dtype, error, kernel):
+def test_pytorch_gives_numpys_fit(torch, monkeypatch, device, dtype, kernel):
     x, score, w = problem(600)
     shared = {"kernel": kernel, "gamma": 0.3, "ridge": 1e-3, "landmarks": 30, "random_state": 0}
     model = FalkonClassifier(device=device, dtype=dtype, **shared)
@@ -136,10 +160,32 @@ def test_pytorch_gives_numpys_fit(torch, monkeypatch, device, dtype, error, kern
             model.fit(x, score > 1)
         return
     expected = FalkonClassifier(**shared).fit(x, score > 1, w).predict_proba(x)
-    monkeypatch.setattr(kernel_matrix, "_BLOCKS_A_TASK", 2)
-    monkeypatch.setattr(Device, "block_entries", 4000)
-    np.testing.assert_allclose(model.fit(x, score > 1, w).predict_proba(x), expected, atol=error)
+    monkeypatch.setattr(TorchDevice, "free_bytes", lambda _: 2**19)
+    np.testing.assert_allclose(model.fit(x, score > 1, w).predict_proba(x), expected, atol=1e-5)
     assert model.dtype_ == dtype
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("free", [2**24, 2**16], ids=["all fits", "streamed"])
+def test_only_what_does_not_fit_is_sent_to_the_device_again(torch, monkeypatch, free, dtype):
+    x, y, w = problem(1000, d=6)
+    x[0] = 1e6  # A far landmark, whose column is computed on the host.
+    shared = {"gamma": 0.1, "ridge": 1e-3, "landmarks": x[:40], "tol": 1e-8}
+    sent, put = [], TorchDevice.put
+    monkeypatch.setattr(TorchDevice, "free_bytes", lambda _: free)
+    monkeypatch.setattr(TorchDevice, "put", lambda self, a: sent.append(a) or put(self, a))
+    model = FalkonRegressor(device="torch", dtype=dtype, **shared).fit(x, y, w)
+    rows = sum(len(a) for a in sent if a.shape[1:] == (8,))
+    if free == 2**24:
+        large = sorted(a.shape for a in sent if a.size > 40)
+        assert large == [(8, 40), (40, 40), (40, 40), (1000,), (1000,), (1000, 1), (1000, 8)]
+    else:
+        assert 500 * model.n_iter_ < rows < 1000 * model.n_iter_
+        assert max(a.nbytes for a in sent) <= free / 16
+    sent.clear()
+    expected = FalkonRegressor(solver="direct", **shared).fit(x, y, w).predict(x)
+    np.testing.assert_allclose(model.predict(x), expected, atol=1e-6)
+    assert sum(len(a) for a in sent if a.shape[1:] == (8,)) == 1000
 
 
 def test_a_missing_pytorch_is_named(monkeypatch):

@@ -10,6 +10,7 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
+from sklearn.utils.estimator_checks import check_estimator
 
 from wasserlab.datasets.signed import Camel, Interference
 from wasserlab.io import read_table
@@ -226,3 +227,21 @@ def test_leading_order_z_events_are_reweighted_to_the_signed_ones(shared_data):
         for r in (None, model.predict(x0[1::2]))
     )
     assert after < before / 10
+
+
+class OnOneTable(SignedRatio):
+    """scikit-learn's checks pass one table and labels, where a ratio takes two tables."""
+
+    def fit(self, X, y=None):
+        return super().fit(X, X)
+
+
+@pytest.mark.filterwarnings("ignore:.*effective sample size:RuntimeWarning")
+def test_follows_scikit_learns_conventions():
+    refused = """n_features_in_after_fitting complex_data dtype_object estimators_empty_data_messages
+    estimators_nan_inf estimator_sparse_tag estimator_sparse_array estimator_sparse_matrix
+    fit2d_1sample fit2d_predict1d"""
+    reasons = {f"check_{name}": "refused in the package's own words" for name in refused.split()}
+    reasons["check_fit1d"] = "a vector is taken as one column"
+    model = OnOneTable(landmarks=5, gamma=0.1, random_state=0)
+    check_estimator(model, expected_failed_checks=reasons, on_skip=None)

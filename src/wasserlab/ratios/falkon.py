@@ -8,8 +8,6 @@ and Meanti, Carratino, Rosasco and Rudi, "Kernel methods through the roof" (2020
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -24,25 +22,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._checks import Floats, Seed, choice, count, positive
 from .._columns import Columns, default_names
 from ..kernels.bandwidth import typical_distance
-from ..kernels.feature_map import FeatureMap, nystrom_features
+from ..kernels.feature_map import nystrom_features
 from .solvers.basis import resolve_landmarks
-from .solvers.device import Device
+from .solvers.device import named_device
 from .solvers.kernel_matrix import KernelMatrix, RowKernel
-from .solvers.linear import DirectSolver, FalkonSolver
-from .solvers.newton import MAX_STEPS, logistic_loss, minimise, squared_loss
+from .solvers.linear import DirectSolver, FalkonSolver, sketch_rows
+from .solvers.newton import MAX_STEPS, logistic_loss, minimise
 from .weights import event_weights
 
+Solver = DirectSolver | FalkonSolver
+
 _CHECKED_ROWS = 2000
-_ROUNDING_ALLOWED = 1e-3  # In the fitted values, as a share of the targets' standard deviation.
-
-
-def _fits_float32(features: FeatureMap) -> bool:
-    """Whether float32 can tell every landmark from a combination of the others.
-
-    Those that it cannot are not dropped, because they shape the fit beyond the outermost landmarks.
-    """
-    pivots = features.projection.diagonal() ** -2.0
-    return bool(pivots.min() > np.finfo(np.float32).eps * pivots.max())
 
 
 class _Falkon(BaseEstimator):
@@ -77,20 +67,37 @@ class _Falkon(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _fit(
-        self, x: Floats, y: Floats, weights: ArrayLike | None, loss: Callable[..., Any]
-    ) -> Self:
+    def _fit(self, x: Floats, y: Floats, weights: ArrayLike | None) -> Self:
         given = None if weights is None else np.asarray(weights)
         w = event_weights(given, len(x), "sample_weight", refuse="Falkon")
+        solver, projection = self._solver(x)
+        beta, steps, failure = self._minimise(solver, y, w)
+        self._alpha, self.converged_ = projection @ beta, not failure
+        self.dtype_, self.residuals_ = solver.dtype, np.array(solver.residuals)
+        self.n_iter_ = len(self.residuals_) or steps
+        if self.dtype_ != self.dtype:
+            message = (
+                "float32 is too coarse for these landmarks and this ridge, so float64 was used"
+            )
+            warnings.warn(message, stacklevel=3)
+        if failure:
+            message = f"Falkon did not converge in {failure}; raise `max_iter`, `tol` or `ridge`"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _minimise(self, solver: Solver, y: Floats, w: Floats) -> tuple[Floats, int, str]:
+        """Return β, the number of Newton steps, and the limit that was hit, if one was."""
+        raise NotImplementedError
+
+    def _solver(self, x: Floats) -> tuple[Solver, Floats]:
+        """Choose the kernel and the landmarks; return a solver, and the matrix that maps β to α."""
         penalty = positive(self.ridge, "ridge") * len(x)
         positive(self.tol, "tol")
         count(self.max_iter, "max_iter")
         choice(self.solver, "solver", ("falkon", "cg", "direct"))
-        device, rng = (
-            Device.named(self.device, self.dtype),
-            np.random.default_rng(self.random_state),
-        )
-        if self.solver == "direct" and device != Device():
+        choice(self.dtype, "dtype", ("float64", "float32"))
+        device, rng = named_device(self.device), np.random.default_rng(self.random_state)
+        if self.solver == "direct" and (self.device, self.dtype) != ("cpu", "float64"):
             raise ValueError("solver='direct' runs only in float64 on the CPU; use solver='falkon'")
         if self.gamma is not None:
             self.gamma_ = positive(self.gamma, "gamma")
@@ -103,73 +110,28 @@ class _Falkon(BaseEstimator):
             wanted = self._columns().rows(wanted, "the landmarks")
         self.landmarks_ = resolve_landmarks(wanted, x, self.landmark_method, self.gamma_, rng)
         features = nystrom_features(self._kernel, self.landmarks_)
-        self._centres, self.dtype_ = features.centres, self.dtype
-        solve = partial(self._solve, x, features, loss, y, w, penalty)
-        allowed = _ROUNDING_ALLOWED * (y.std() or abs(y[0]))
-        if self.dtype == "float64":
-            solve(device)
-        elif not (_fits_float32(features) and self._misfit(x, solve(device)) <= allowed):
-            warnings.warn(
-                "float32 is too coarse for these landmarks and this kernel, so float64 was used; "
-                "set dtype='float64' to skip the attempt",
-                stacklevel=3,
-            )
-            self.dtype_ = "float64"
-            solve(replace(device, dtype="float64"))
-        if not self.converged_:
-            quadratic = loss is squared_loss
-            limit = (
-                f"max_iter={self.max_iter} iterations" if quadratic else f"{MAX_STEPS} Newton steps"
-            )
-            message = f"Falkon did not converge in {limit}; raise `max_iter`, `tol` or `ridge`"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return self
-
-    def _solve(
-        self,
-        x: Floats,
-        features: FeatureMap,
-        loss: Callable[..., Any],
-        y: Floats,
-        w: Floats,
-        penalty: float,
-        device: Device,
-    ) -> Floats:
-        """Find the coefficients, and return the fitted values as the solver saw them."""
-        solver: DirectSolver | FalkonSolver
+        self._centres = features.centres
         if self.solver == "direct":
-            solver = DirectSolver(x, features, penalty)
-        else:
-            sketch = self.landmarks_ if self.solver == "falkon" else None
-            matrix = self._matrix(x, device)
-            solver = FalkonSolver(
-                matrix, features, penalty, sketch, tolerance=self.tol, max_iterations=self.max_iter
-            )
-        quadratic = loss is squared_loss  # One Newton step is then exact.
-        solution = minimise(
-            solver,
-            partial(loss, y=y, w=w),
-            np.zeros(len(x)),
-            steps=1 if quadratic else None,
-            tolerance=self.tol**2 * w.sum(),
+            return DirectSolver(x, features, penalty), features.projection
+        solver = FalkonSolver(
+            x,
+            self._kernel,
+            features,
+            penalty,
+            sketch_rows(x, self.landmarks_, rng) if self.solver == "falkon" else None,
+            device=device,
+            dtype=self.dtype,
+            tolerance=self.tol,
+            max_iterations=self.max_iter,
+            n_jobs=self.n_jobs,
         )
-        iterative = solver if isinstance(solver, FalkonSolver) else None
-        self._alpha = features.projection @ solution.beta
-        self.residuals_ = np.array(iterative.residuals if iterative else [])
-        self.n_iter_ = len(self.residuals_) or solution.steps
-        self.converged_ = (
-            (not iterative or iterative.converged) if quadratic else solution.converged
+        return solver, features.projection
+
+    def _values(self, x: Floats) -> Floats:
+        matrix = KernelMatrix(
+            self._kernel, x, self._centres, named_device(self.device), self.n_jobs
         )
-        return solution.f
-
-    def _matrix(self, x: Floats, device: Device) -> KernelMatrix:
-        return KernelMatrix(self._kernel, x, self._centres, device, self.n_jobs)
-
-    def _misfit(self, x: Floats, values: Floats) -> float:
-        """Return the root mean square of f minus ``values`` on some of the rows, in float64."""
-        some = slice(None, None, 1 + len(x) // _CHECKED_ROWS)
-        gaps = self._matrix(x[some], Device()).matvec(self._alpha) - values[some]
-        return float(np.sqrt(np.mean(gaps**2)))
+        return matrix.matvec(self._alpha)
 
     def _columns(self) -> Columns:
         names = getattr(self, "feature_names_in_", default_names(self.n_features_in_))
@@ -180,7 +142,7 @@ class _Falkon(BaseEstimator):
         if hasattr(X, "columns") and (order := self._columns().order(X, "X")):
             X = X[[X.columns[j] for j in order]]
         x = validate_data(self, X, dtype=np.float64, reset=False)
-        return self._matrix(x, Device()).matvec(self._alpha)
+        return self._values(x)
 
 
 class FalkonRegressor(RegressorMixin, _Falkon):
@@ -214,12 +176,12 @@ class FalkonRegressor(RegressorMixin, _Falkon):
     tol, max_iter
         Conjugate gradients stop at this relative residual, or after this many iterations.
     dtype : "float64" or "float32"
-        The precision of the kernel while fitting. Float32 is nearly twice as fast. If its rounding
-        would move the fit by over 0.1% of the targets' standard deviation, as it tends to in few
-        columns, float64 is used and a warning says so.
+        The precision of the iterations. Float32 is faster, and its answer is refined until it meets
+        ``tol`` in float64. If float32 is too coarse for that, as it tends to be in few columns,
+        float64 is used and a warning says so.
     device : "cpu", "cuda" or "torch"
-        Where the kernel is computed while fitting: by NumPy, or by PyTorch on a GPU or on the CPU.
-        Prediction always uses NumPy and float64, so a fitted model works on any machine.
+        Where to fit and predict: with NumPy, or with PyTorch on a GPU or on the CPU. A fitted model
+        holds only NumPy arrays, so ``set_params(device="cpu")`` lets it predict on any machine.
 
     Attributes
     ----------
@@ -233,15 +195,20 @@ class FalkonRegressor(RegressorMixin, _Falkon):
         """Fit n rows of ``X`` to n numbers ``y``."""
         x, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         values = values.astype(np.float64)
-        self._fit(x, values, sample_weight, squared_loss)
-        spread = values.std()
-        if abs(values.mean()) > 10 * spread > 0 and self._misfit(x, values) > spread:
+        self._fit(x, values, sample_weight)
+        spread, some = values.std(), slice(None, None, 1 + len(x) // _CHECKED_ROWS)
+        offset = abs(values.mean()) > 10 * spread > 0
+        if offset and np.mean((self._values(x[some]) - values[some]) ** 2) > spread**2:
             warnings.warn(
                 "the fit is worse than a constant, because the targets lie far from zero and there is "
                 "no intercept; subtract their mean first",
                 stacklevel=2,
             )
         return self
+
+    def _minimise(self, solver: Solver, y: Floats, w: Floats) -> tuple[Floats, int, str]:
+        beta = solver.least_squares(y, w)
+        return beta, 1, "" if solver.converged else f"max_iter={self.max_iter} iterations"
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return f at each row."""
@@ -266,7 +233,12 @@ class FalkonClassifier(ClassifierMixin, _Falkon):
                 f"Only binary classification is supported. y has {len(self.classes_)} classes; "
                 "give two, or wrap this in OneVsRestClassifier"
             )
-        return self._fit(x, codes.astype(np.float64), sample_weight, logistic_loss)
+        return self._fit(x, codes.astype(np.float64), sample_weight)
+
+    def _minimise(self, solver: Solver, y: Floats, w: Floats) -> tuple[Floats, int, str]:
+        loss, tolerance = partial(logistic_loss, y=y, w=w), self.tol**2 * w.sum()
+        found = minimise(solver, loss, np.zeros(len(y)), steps=None, tolerance=tolerance)
+        return found.beta, found.steps, "" if found.converged else f"{MAX_STEPS} Newton steps"
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return the log-odds f of the second class at each row."""

@@ -1,59 +1,96 @@
-"""Where Falkon's kernel is computed, and in which precision.
+"""Where Falkon's arrays live: with NumPy, or with PyTorch on a GPU or on the CPU.
 
-NumPy and PyTorch spell the few operations that it needs alike, so one solver serves both.
+The two libraries spell most operations alike, so one solver serves both. These classes hold the
+few that they do not.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from ..._checks import Floats, choice
+from .exponential import exp_in_place
+
+#: What a fit may use of the host's memory. It is fixed, so that every machine sums in one order.
+HOST_BYTES = 512 * 2**20
 
 
-@dataclass(frozen=True)
 class Device:
-    """An array library ``xp``, the ``place`` where its arrays live, and their ``dtype``."""
+    """The host, with NumPy as the array library ``xp``."""
 
     xp: Any = np
-    place: str = "cpu"
-    dtype: str = "float64"
-
-    @classmethod
-    def named(cls, device: str, dtype: str) -> Device:
-        """Check the user's choices, and that this machine can serve them."""
-        choice(dtype, "dtype", ("float64", "float32"))
-        choice(device, "device", ("cpu", "torch", "cuda"))
-        if device == "cpu":
-            return cls(np, "cpu", dtype)
-        try:
-            torch = import_module("torch")
-        except ImportError as error:
-            raise ValueError(
-                f"device={device!r} needs PyTorch; install wasserlab's torch extra, or use device='cpu'"
-            ) from error
-        if device == "cuda" and not torch.cuda.is_available():
-            raise ValueError("device='cuda' needs a GPU, and PyTorch finds none; use device='cpu'")
-        return cls(torch, "cuda" if device == "cuda" else "cpu", dtype)
-
-    @property
-    def block_entries(self) -> int:
-        """The size of one block of the kernel: a processor's cache, or enough to occupy a GPU."""
-        return 2**26 if self.place == "cuda" else 2**16 if self.xp is np else 2**18
+    place = "cpu"
+    block_entries = 2**16  # One block of the kernel fills the processor's cache.
 
     def put(self, values: Floats) -> Any:
-        """Copy an array to the device, in its precision."""
-        if np.abs(values).max(initial=0) > np.finfo(self.dtype).max:
-            raise ValueError(f"the data are too large for {self.dtype}; rescale the columns")
-        return self.xp.asarray(values.astype(self.dtype), device=self.place)
+        """Send an array to the device."""
+        return values
 
     def get(self, values: Any) -> Floats:
         """Bring an array back, in float64."""
         return np.asarray(self.xp.asarray(values, device="cpu"), dtype=np.float64)
 
-    def zeros(self, *shape: int, dtype: str | None = None) -> Any:
+    def cast(self, values: Any, dtype: str) -> Any:
+        """Round an array that is on the device."""
+        return self.xp.asarray(values, dtype=getattr(self.xp, dtype))
+
+    def zeros(self, *shape: int, dtype: str) -> Any:
         """Make an array on the device."""
-        return self.xp.zeros(shape, dtype=getattr(self.xp, dtype or self.dtype), device=self.place)
+        return self.xp.zeros(shape, dtype=getattr(self.xp, dtype), device=self.place)
+
+    def free_bytes(self) -> int:
+        """Return how much more the device may hold."""
+        return HOST_BYTES
+
+    def exp(self, values: Any) -> None:
+        """Replace each value by its exponential."""
+        exp_in_place(values)
+
+    def inverse(self, matrix: Any) -> Callable[[Any], Any]:
+        """Factor a positive definite matrix, and return the function that solves its system."""
+        return partial(cho_solve, cho_factor(matrix), check_finite=False)
+
+
+class TorchDevice(Device):
+    """A ``place`` of PyTorch's: "cuda" or "cpu"."""
+
+    def __init__(self, torch: Any, place: str) -> None:
+        self.xp, self.place = torch, place
+        self.block_entries = 2**26 if place == "cuda" else 2**18
+
+    def put(self, values: Floats) -> Any:
+        return self.xp.asarray(values, device=self.place, copy=True)
+
+    def free_bytes(self) -> int:
+        if self.place == "cpu":
+            return HOST_BYTES
+        cuda = self.xp.cuda
+        return int(cuda.mem_get_info()[0] + cuda.memory_reserved() - cuda.memory_allocated())
+
+    def exp(self, values: Any) -> None:
+        values.exp_()
+
+    def inverse(self, matrix: Any) -> Callable[[Any], Any]:
+        factor = self.xp.linalg.cholesky(matrix)
+        return lambda vector: self.xp.cholesky_solve(vector[:, None], factor)[:, 0]
+
+
+def named_device(name: str) -> Device:
+    """Check the user's choice, and that this machine can serve it."""
+    if choice(name, "device", ("cpu", "torch", "cuda")) == "cpu":
+        return Device()
+    try:
+        torch = import_module("torch")
+    except ImportError as error:
+        raise ValueError(
+            f"device={name!r} needs PyTorch; install wasserlab's torch extra, or use device='cpu'"
+        ) from error
+    if name == "cuda" and not torch.cuda.is_available():
+        raise ValueError("device='cuda' needs a GPU, and PyTorch finds none; use device='cpu'")
+    return TorchDevice(torch, "cuda" if name == "cuda" else "cpu")

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from joblib import parallel_config
@@ -18,6 +19,8 @@ from ..._checks import Floats, choice, count, positive
 from ...kernels.gaussian import Exponents
 from ...parallel import blocks, parallel_map
 from .device import Device
+
+T = TypeVar("T")
 
 _BLOCKS_A_TASK = 128
 
@@ -37,7 +40,7 @@ class RowKernel:
             count(self.degree, "degree")
 
     def __call__(self, x: Floats, y: Floats) -> Floats:
-        return self.finish(self.products(y)(x), np)
+        return self.finish(self.products(y)(x), lambda z: np.exp(z, out=z))
 
     def products(self, centres: Floats) -> Exponents | _DotProducts:
         """Return the matrix product on which :meth:`finish` acts."""
@@ -49,10 +52,10 @@ class RowKernel:
             else _DotProducts(self.gamma * centres, 1)
         )
 
-    def finish(self, products: Any, xp: Any) -> Any:
+    def finish(self, products: Any, exp: Callable[[Any], Any]) -> Any:
         """Turn products into kernel values, in place."""
         if self.name == "gaussian":
-            xp.exp(products, out=products)
+            exp(products)
         elif self.name == "polynomial":
             products **= self.degree
         return products
@@ -63,6 +66,7 @@ class _DotProducts:
 
     def __init__(self, centres: Floats, offset: float) -> None:
         self.right = np.vstack([centres.T, np.full(len(centres), offset)])
+        self.far = np.arange(0)  # No column needs separate arithmetic.
 
     def __call__(self, x: Floats) -> Floats:
         return self.left(x) @ self.right
@@ -70,22 +74,46 @@ class _DotProducts:
     def left(self, x: Floats) -> Floats:
         return np.column_stack([x, np.ones(len(x))])
 
+    def of_far(self, x: Floats) -> Floats:
+        return x[:, :0]
+
+
+class Kept(Generic[T]):
+    """``make(cut)`` for each cut of the rows. The first ``room`` rows are made once and kept."""
+
+    def __init__(self, make: Callable[[slice], T], cuts: list[slice], room: int) -> None:
+        self._make = make
+        self._kept = {cut.start: make(cut) for cut in cuts if cut.stop <= room}
+
+    def __getitem__(self, cut: slice) -> T:
+        return self._kept[cut.start] if cut.start in self._kept else self._make(cut)
+
 
 class KernelMatrix:
     """K[i, j] = kernel(x[i], centres[j]). Vectors go in and come out as NumPy's float64.
 
-    A task sends only its own rows to the device, so the data may exceed a GPU's memory. Sums over
-    blocks are kept in float64 whatever the device's precision, and do not depend on ``n_jobs``.
+    Rows stay on the device as far as they fit in half of its free memory, and the others are sent
+    for each pass. One block, and one task's rows, take at most a sixteenth each. Sums over blocks
+    are kept in float64, and do not depend on ``n_jobs``.
     """
 
     def __init__(
         self, kernel: RowKernel, x: Floats, centres: Floats, device: Device, n_jobs: int | None
     ) -> None:
-        self._kernel, self._x, self._device = kernel, x, device
-        self._products = kernel.products(centres)
-        self._right = device.put(self._products.right)
-        self._rows = min(len(x), max(16, device.block_entries // len(centres)))
-        self._tasks = [(cut,) for cut in blocks(len(x), self._rows * _BLOCKS_A_TASK)]
+        self._kernel, self._device = kernel, device
+        products = kernel.products(centres)
+        self._right, self._far = device.put(products.right), products.far.tolist()
+        free = device.free_bytes() // 8  # In numbers of float64.
+        a_row = len(products.right) + len(products.far) + 2  # With its weight and its target.
+        entries = min(device.block_entries, free // 16)
+        self._block_rows = min(len(x), max(16, entries // len(centres)))
+        task_rows = min(self._block_rows * _BLOCKS_A_TASK, free // 16 // a_row)
+        self._tasks, self._room = blocks(len(x), max(1, task_rows)), free // 2 // a_row
+
+        def send(cut: slice) -> tuple[Any, Any]:
+            return device.put(products.left(x[cut])), device.put(products.of_far(x[cut]))
+
+        self._rows = Kept(send, self._tasks, self._room)
         # PyTorch spreads each operation over the cores, or over the GPU, by itself.
         self._n_jobs = n_jobs if device.xp is np and len(self._tasks) > 1 else 1
         self._libraries = None if self._n_jobs == 1 else ThreadpoolController()
@@ -95,36 +123,63 @@ class KernelMatrix:
         vector = self._device.put(alpha)
 
         def task(cut: slice) -> Floats:
-            parts = [block @ vector for _, block in self._blocks(cut)]
+            parts = [block @ vector for _, block in self._blocks(cut, "float64")]
             return self._device.get(self._device.xp.concatenate(parts))
 
         return np.concatenate(self._each(task))
 
-    def rmatvec(self, per_row: Floats, alpha: Floats | None = None) -> Floats:
-        """Return Kᵀ per_row, or with ``alpha`` Kᵀ diag(per_row) K α, in one pass over the rows."""
-        vector = None if alpha is None else self._device.put(alpha)
+    def rmatvec(self, per_row: Floats) -> Floats:
+        """Return Kᵀ per_row."""
 
-        def task(cut: slice) -> Floats:
+        def terms(cut: slice) -> Iterator[Any]:
             own = self._device.put(per_row[cut])
+            return (own[rows] @ block for rows, block in self._blocks(cut, "float64"))
+
+        return self._total(terms)
+
+    def keep(self, per_row: Floats) -> Kept[Any]:
+        """Place a vector beside the rows, for :meth:`gradient`."""
+        return Kept(lambda cut: self._device.put(per_row[cut]), self._tasks, self._room)
+
+    def gradient(
+        self, alpha: Floats, weights: Kept[Any], targets: Kept[Any] | None, dtype: str
+    ) -> Floats:
+        """Return Kᵀ diag(weights) (K α − targets) from one pass, with K in precision ``dtype``."""
+        cast = partial(self._device.cast, dtype=dtype)
+
+        def terms(cut: slice) -> Iterator[Any]:
+            own, aims = cast(weights[cut]), None if targets is None else cast(targets[cut])
+            rounded = cast(vector)
+            for rows, block in self._blocks(cut, dtype):
+                values = block @ rounded if aims is None else block @ rounded - aims[rows]
+                yield (own[rows] * values) @ block
+
+        vector = self._device.put(alpha)
+        return self._total(terms)
+
+    def _blocks(self, cut: slice, dtype: str) -> Iterator[tuple[slice, Any]]:
+        device = self._device
+        left, far, right = (device.cast(each, dtype) for each in (*self._rows[cut], self._right))
+        buffer = device.zeros(self._block_rows, right.shape[1], dtype=dtype)
+        for rows in blocks(len(left), self._block_rows):
+            block = device.xp.matmul(left[rows], right, out=buffer[: rows.stop - rows.start])
+            if self._far:
+                block[:, self._far] = far[rows]
+            yield rows, self._kernel.finish(block, device.exp)
+
+    def _total(self, terms: Callable[[slice], Iterator[Any]]) -> Floats:
+        def task(cut: slice) -> Floats:
             total = self._device.zeros(self._right.shape[1], dtype="float64")
-            for rows, block in self._blocks(cut):
-                total += (own[rows] if vector is None else own[rows] * (block @ vector)) @ block
+            with np.errstate(over="ignore", invalid="ignore"):  # The solver checks float32's sums.
+                for term in terms(cut):
+                    total += term
             return self._device.get(total)
 
         return np.sum(self._each(task), axis=0)
 
-    def _blocks(self, cut: slice) -> Iterator[tuple[slice, Any]]:
-        device, products, x = self._device, self._products, self._x[cut]
-        left, buffer = device.put(products.left(x)), device.zeros(self._rows, self._right.shape[1])
-        for rows in blocks(len(x), self._rows):
-            block = device.xp.matmul(left[rows], self._right, out=buffer[: rows.stop - rows.start])
-            if isinstance(products, Exponents) and len(products.far):
-                block[:, products.far] = device.put(products.of_far(x[rows]))
-            yield rows, self._kernel.finish(block, device.xp)
-
     def _each(self, task: Callable[[slice], Floats]) -> list[Floats]:
         if self._libraries is None:
-            return [task(*cut) for cut in self._tasks]
+            return [task(cut) for cut in self._tasks]
         # A pass is too short to send to a cluster, and a block too small for BLAS to split again.
         with parallel_config(backend="threading"), self._libraries.limit(limits=1, user_api="blas"):
-            return list(parallel_map(task, self._tasks, n_jobs=self._n_jobs))
+            return list(parallel_map(task, [(cut,) for cut in self._tasks], n_jobs=self._n_jobs))

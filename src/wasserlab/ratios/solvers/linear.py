@@ -5,37 +5,21 @@ The direct solve costs n·M² and suits a few hundred landmarks. Falkon's costs 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from ..._checks import Floats
 from ...kernels.feature_map import FeatureMap, row_blocks
-from .kernel_matrix import KernelMatrix
+from ...parallel import blocks
+from .device import Device
+from .kernel_matrix import Kept, KernelMatrix, RowKernel
 
-CACHE_BYTES = 256 * 2**20
-
-
-class _Blocks:
-    """The rows of a tall matrix. A fixed budget of them is kept, and the rest are made again."""
-
-    def __init__(self, x: Floats, make: Callable[[Floats], Floats], columns: int) -> None:
-        self._x, self._make = x, make
-        self._rows = row_blocks(len(x), columns)
-        fitting = CACHE_BYTES // (8 * columns)
-        self._kept = [make(x[rows]) for rows in self._rows if rows.stop <= fitting]
-
-    def __iter__(self) -> Iterator[tuple[slice, Floats]]:
-        for i, rows in enumerate(self._rows):
-            yield rows, self._kept[i] if i < len(self._kept) else self._make(self._x[rows])
-
-    def matvec(self, vector: Floats) -> Floats:
-        return np.concatenate([block @ vector for _, block in self])
-
-    def rmatvec(self, per_row: Floats) -> Floats:
-        return np.sum([per_row[rows] @ block for rows, block in self], axis=0)
+# The residual is computed anew in float64 each time that it falls by this factor, and at least
+# every so many iterations.
+_REFINE_AT, _REFINE_EVERY = 1e-3, 25
 
 
 def weighted_gram(block: Floats, weights: Floats) -> Floats:
@@ -50,85 +34,190 @@ def weighted_gram(block: Floats, weights: Floats) -> Floats:
 class DirectSolver:
     """Form the M × M system and factor it."""
 
+    dtype, residuals, converged = "float64", (), True  # It takes no iterations.
+
     def __init__(self, x: Floats, features: FeatureMap, penalty: float) -> None:
         self.penalty = penalty
         self.hessian = np.eye(features.rank)
-        self._blocks = _Blocks(x, features, features.rank)
+        self._cuts = row_blocks(len(x), features.rank)
+        room = Device().free_bytes() // 2 // (8 * features.rank)
+        self._blocks = Kept(lambda cut: features(x[cut]), self._cuts, room)
 
     def matvec(self, beta: Floats) -> Floats:
-        return self._blocks.matvec(beta)
+        return np.concatenate([self._blocks[cut] @ beta for cut in self._cuts])
 
     def rmatvec(self, per_row: Floats) -> Floats:
-        return self._blocks.rmatvec(per_row)
+        return np.sum([per_row[cut] @ self._blocks[cut] for cut in self._cuts], axis=0)
 
     def solve(self, gradient: Floats, curvature: Floats) -> Floats:
-        gram = sum(weighted_gram(block, curvature[rows]) for rows, block in self._blocks)
+        gram = sum(weighted_gram(self._blocks[cut], curvature[cut]) for cut in self._cuts)
         values, vectors = np.linalg.eigh(gram)
         # Negative weights can bend the loss downward; |curvature| still gives a way down.
         values = np.abs(values) + self.penalty
         self.hessian = (vectors * values) @ vectors.T
         return vectors @ (gradient @ vectors / values)
 
+    def least_squares(self, y: Floats, w: Floats) -> Floats:
+        return self.solve(self.rmatvec(w * y), w)
+
+
+def sketch_rows(x: Floats, landmarks: Floats, rng: np.random.Generator) -> Floats:
+    """Return the rows that stand for all of ``x`` in the preconditioner.
+
+    The published method takes the M landmarks. Adding random rows, up to one in 25 or 8M in all,
+    costs a few iterations and saves about half of them.
+    """
+    extra = np.clip(len(x) // 25 - len(landmarks), 0, 7 * len(landmarks))
+    return np.concatenate([landmarks, x[rng.choice(len(x), extra, replace=False)]])
+
+
+def suits_float32(features: FeatureMap, ridge: float) -> bool:
+    """Whether float32's rounding of the kernel, which T⁻¹ magnifies, is small beside the ridge.
+
+    At this limit, one round of refinement still gains a factor of about 20.
+    """
+    magnification = np.linalg.norm(features.projection) / np.sqrt(ridge)
+    largest = features.projection[0, 0] ** -2.0  # The first pivot is the largest k(c, c).
+    return bool(np.finfo(np.float32).eps * largest * magnification < 10)
+
 
 class FalkonSolver:
-    """Conjugate gradients, preconditioned by the same system written on the landmarks alone.
+    """Conjugate gradients, preconditioned by the same system written on a ``sketch`` of the rows.
 
-    The first Cholesky factor, TᵀT = K_MM, is inside the features. The second is
-    AᵀA = (D/M) T Tᵀ + penalty·I, where D is the curvature summed over the rows. Together they give
-    Falkon's P = T⁻¹A⁻¹, with PPᵀ = ((n/M) K_MM² + λn K_MM)⁻¹ for the squared loss.
-    With ``landmarks=None`` the second factor is left out, to show what it buys.
+    The first Cholesky factor, TᵀT = K_MM, is inside the features. With the landmarks as the sketch,
+    the second is AᵀA = (D/M) T Tᵀ + penalty·I, where D is the curvature summed over the rows.
+    Together they give Falkon's P = T⁻¹A⁻¹, with PPᵀ = ((n/M) K_MM² + λn K_MM)⁻¹ for the squared
+    loss. With ``sketch=None`` the second factor is left out, to show what it buys.
+
+    With ``dtype="float32"`` the iterations run in that precision, and now and then the residual is
+    computed anew in float64 (iterative refinement). The answer meets ``tolerance`` in float64. If a
+    refinement shows that rounding has swamped the progress, ``dtype`` becomes "float64".
     """
 
     def __init__(
         self,
-        matrix: KernelMatrix,
+        x: Floats,
+        kernel: RowKernel,
         features: FeatureMap,
         penalty: float,
-        landmarks: Floats | None,
+        sketch: Floats | None,
         *,
+        device: Device,
+        dtype: str,
         tolerance: float,
         max_iterations: int,
+        n_jobs: int | None,
     ) -> None:
         self.penalty = penalty
+        self.dtype = dtype if suits_float32(features, penalty / len(x)) else "float64"
         self.residuals: list[float] = []
         self.converged = True
         self._tolerance, self._max_iterations = tolerance, max_iterations
-        self._matrix, self._projection = matrix, features.projection
-        self._at_landmarks = None if landmarks is None else features(landmarks)
+        # The preconditioner takes five M × M matrices at its peak, and must leave room for rows.
+        fits = 5 * 8 * features.rank**2 <= device.free_bytes() // 2
+        self._device = device if fits else Device()
+        self._projection = self._device.put(features.projection)
+        self._sketched = None if sketch is None else self._second_moments(features, sketch)
+        self._matrix = KernelMatrix(kernel, x, features.centres, device, n_jobs)
+
+    def _second_moments(self, features: FeatureMap, rows: Floats) -> Any:
+        """Return the mean of φφᵀ over ``rows``, on the device."""
+        device = self._device
+        projection = device.cast(self._projection, self.dtype)
+        total = device.zeros(features.rank, features.rank, dtype="float64")
+        for cut in blocks(len(rows), max(features.rank, 256)):
+            values = device.cast(
+                device.put(features.kernel(rows[cut], features.centres)), self.dtype
+            )
+            values = device.cast(values @ projection, "float64")
+            total += values.T @ values
+        return total / len(rows)
 
     def matvec(self, beta: Floats) -> Floats:
-        return self._matrix.matvec(self._projection @ beta)
+        return self._matrix.matvec(self._times(self._projection, beta))
 
     def rmatvec(self, per_row: Floats) -> Floats:
-        return self._matrix.rmatvec(per_row) @ self._projection
+        return self._times(self._projection.T, self._matrix.rmatvec(per_row))
 
-    def _hessian_product(self, vector: Floats, curvature: Floats) -> Floats:
-        total = self._matrix.rmatvec(curvature, self._projection @ vector)
-        return total @ self._projection + self.penalty * vector
+    def _times(self, matrix: Any, vector: Floats) -> Floats:
+        return self._device.get(matrix @ self._device.put(vector))
+
+    def _gradient(
+        self, weights: Kept[Any], targets: Kept[Any] | None, beta: Floats, dtype: str
+    ) -> Floats:
+        """Return the gradient of penalised least squares. With no targets it is Hessian times β."""
+        total = self._matrix.gradient(self._times(self._projection, beta), weights, targets, dtype)
+        return self._times(self._projection.T, total) + self.penalty * beta
 
     def _preconditioner(self, curvature: Floats) -> Callable[[Floats], Floats]:
-        if self._at_landmarks is None:
+        if self._sketched is None:
             return np.copy
-        size = len(self._at_landmarks)
-        system = weighted_gram(self._at_landmarks, np.full(size, curvature.sum() / size))
-        system[np.diag_indices_from(system)] += self.penalty + 1e-13 * system.trace()
-        return partial(cho_solve, cho_factor(system), check_finite=False)
+        device, system = self._device, self._sketched * float(curvature.sum())
+        diagonal = device.xp.arange(len(system), device=device.place)
+        system[diagonal, diagonal] += self.penalty + 1e-13 * system.trace()
+        inverse = device.inverse(system)
+        return lambda vector: device.get(inverse(device.put(vector)))
 
     def solve(self, gradient: Floats, curvature: Floats) -> Floats:
-        # SciPy's cg hides the residuals, and stops on a norm that the preconditioner distorts.
-        precondition = self._preconditioner(curvature)
-        solution, residual = np.zeros_like(gradient), gradient
-        direction = precondition(residual)
-        start = size = float(residual @ direction)
-        for _ in range(self._max_iterations):
-            if size <= self._tolerance**2 * start:
+        hessian = partial(self._gradient, self._matrix.keep(curvature), None)
+
+        def residual_at(beta: Floats) -> Floats:
+            return gradient - hessian(beta, "float64")
+
+        return self._iterate(hessian, self._preconditioner(curvature), gradient, residual_at)
+
+    def least_squares(self, y: Floats, w: Floats) -> Floats:
+        # In float32 the right-hand side must be rounded as the matrix is, so that the errors cancel.
+        weights, targets = self._matrix.keep(w), self._matrix.keep(y)
+
+        def residual_at(beta: Floats, dtype: str = "float64") -> Floats:
+            return -self._gradient(weights, targets, beta, dtype)
+
+        zeros = np.zeros(len(self._projection))
+        first = residual_at(zeros, self.dtype)
+        if not first.any():  # Tiny targets underflow, which must not pass for a perfect fit.
+            first = residual_at(zeros)
+        hessian = partial(self._gradient, weights, None)
+        return self._iterate(hessian, self._preconditioner(w), first, residual_at)
+
+    def _iterate(
+        self,
+        hessian: Callable[[Floats, str], Floats],
+        precondition: Callable[[Floats], Floats],
+        residual: Floats,
+        residual_at: Callable[[Floats], Floats],
+    ) -> Floats:
+        """Run conjugate gradients from zero. ``residual_at`` computes a residual in float64.
+
+        SciPy's cg hides the residuals, and stops on a norm that the preconditioner distorts.
+        """
+
+        def norm(vector: Floats) -> float:
+            return float(np.sqrt(abs(vector @ precondition(vector))))
+
+        solution, direction = np.zeros_like(residual), precondition(residual)
+        start = size = exact_size = norm(residual)
+        goal = self._tolerance * start
+        for iteration in range(1, self._max_iterations + 1):
+            if size <= goal:
                 break
-            product = self._hessian_product(direction, curvature)
-            step = size / float(direction @ product)
+            product = hessian(direction, self.dtype)
+            curvature = direction @ product
+            step = (direction @ residual) / curvature
             solution, residual = solution + step * direction, residual - step * product
+            size = norm(residual)
+            trusted = size > max(goal, _REFINE_AT * exact_size) and iteration % _REFINE_EVERY
+            if self.dtype == "float32" and not trusted:
+                exact = residual_at(solution)
+                if not norm(exact - residual) < exact_size / 3:  # An overflow fails this too.
+                    self.dtype = "float64"
+                    first = residual_at(np.zeros_like(solution))
+                    return self._iterate(hessian, precondition, first, residual_at)
+                residual = exact
+                size = exact_size = norm(exact)
+            # In this form the direction stays conjugate to the last when the residual is replaced.
             preconditioned = precondition(residual)
-            size, previous = float(residual @ preconditioned), size
-            direction = preconditioned + size / previous * direction
-            self.residuals.append(float(np.sqrt(max(size, 0) / start)))
-        self.converged = size <= self._tolerance**2 * start
+            direction = preconditioned - (preconditioned @ product) / curvature * direction
+            self.residuals.append(size / start)
+        self.converged = size <= goal
         return solution

@@ -18,11 +18,6 @@ Loss: TypeAlias = Callable[[Floats], tuple[float, Floats, Floats]]
 MAX_STEPS = 100
 
 
-def squared_loss(f: Floats, y: Floats, w: Floats) -> tuple[float, Floats, Floats]:
-    """½ w (f − y)²."""
-    return 0.5 * float(w @ (f - y) ** 2), w * (f - y), w
-
-
 def _sigmoid(f: Floats) -> tuple[Floats, Floats, Floats]:
     """Return σ(f), σ(f)σ(−f) and ln(1 + eᶠ) from one exponential that cannot overflow."""
     small = np.exp(-np.abs(f))
