@@ -58,12 +58,11 @@ def test_another_library_s_scaler_is_recognised_too(detector):
 
 
 @both
-def test_samples_standardised_apart_get_a_warning_and_a_caution(detector):
+def test_samples_standardised_apart_are_refused(detector):
     reference, new = (Scale.of(x).apply(x) for x in np.split(X, 2))
     fitted = detector(metric="euclidean").fit(reference)
-    with pytest.warns(UserWarning, match="like=reference"):
+    with pytest.raises(ValueError, match="like=reference"):
         fitted.anomaly_score(new)
-    assert "each standardised by their own" in fitted.cautions(new)[0]
     assert fitted.cautions(reference) == fitted.cautions(X) == ()
 
 

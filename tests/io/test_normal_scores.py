@@ -107,7 +107,7 @@ def test_columns_named_as_markers_get_the_scale_only_if_they_are_raw_cells(tmp_p
     np.testing.assert_allclose(read_clouds(tmp_path / "raw.csv", rows=True).all_points, raw)
 
 
-def test_a_reference_that_leaves_stored_values_unasked_gets_a_caution(tmp_path):
+def test_a_reference_that_leaves_stored_values_unasked_gets_an_objection(tmp_path):
     plain, tube = tmp_path / "plain.csv", write_fcs(tmp_path / "a.fcs", TUBES[0], ["CD3", "CD4"])
     read_table(tube).to_csv(plain, index=False)
     for transform, codes in (None, ["stored-values"]), ("none", []), ("normal-scores", []):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -19,13 +18,6 @@ from ..transport.sizes import wants_matching
 from .calibration import Calibration
 from .items import ItemForm
 from .own_scale import own_moments
-
-_SCALED_APART = caution(
-    "scaled-apart",
-    "The new data and the fitted data were each standardised by their own means and deviations, "
-    "which erases real differences and creates false ones. Apply the fitted data's scale to both; "
-    "`read_clouds(path, like=reference)` does that.",
-)
 
 
 class Detector(BaseEstimator, ABC):
@@ -98,12 +90,7 @@ class Detector(BaseEstimator, ABC):
 
     def cautions(self, new: Any) -> Remarks:
         """Return ``cautions_``, followed by those that concern the p-values of ``new``."""
-        check_is_fitted(self)
-        items = self._form.accept(new)
-        cautions = self.cautions_ + self._on_extremes(items, "The new data")
-        if self._scaled_apart(items):
-            cautions += (_SCALED_APART,)
-        return cautions
+        return self.cautions_ + self._on_extremes(self._accept(new), "The new data")
 
     def _begin_calibration(
         self, sample: Any, form: ItemForm, rng: np.random.Generator, subjects: ArrayLike | None
@@ -125,7 +112,11 @@ class Detector(BaseEstimator, ABC):
         check_is_fitted(self)
         items = self._form.accept(new)
         if self._scaled_apart(items):
-            warnings.warn(_SCALED_APART, stacklevel=3)
+            raise ValueError(
+                "the new data and the reference were each standardised by their own means and "
+                "deviations, which erases real differences and creates false ones; give both "
+                "unscaled, or both on the reference's scale, as `read_clouds(path, like=reference)` does"
+            )
         return items
 
     def _scaled_apart(self, items: Clouds | Floats) -> bool:

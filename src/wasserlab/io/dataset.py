@@ -11,13 +11,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._checks import Seed, integer_seed
+from .._checks import Ints, Seed, integer_seed
 from ..clouds import Clouds, with_recipe
 from ..parallel import Progress, tracked
 from .account import Account, Log, describe_cuts, look_alikes
 from .compensation import read_spillover
 from .files import list_files, name_of, paths_of
-from .formats import open_table, promised_cells
+from .formats import NoRowsError, open_table, promised_cells
 from .limits import check_clouds, check_points
 from .matching import Matcher
 from .missing import Losses
@@ -133,6 +133,8 @@ class _Reading:
         if not len(points.sizes):
             fault = "fails a cut or lacks a value" if self.options.cut else "lacks a value"
             raise ValueError(f"nothing is left of {where}, as every row {fault}")
+        if self.needs.analysed:
+            points.shuffle(self._unordered(points))
         self.weighing.finish(points, where)
         if self.kind == "events":
             self._subsample_events(points)
@@ -150,19 +152,40 @@ class _Reading:
         return Dataset(points, self.kind, self.recipe, self._account(where, points))
 
     def _each_file(self, paths: Sequence[Path], progress: Progress) -> Iterator[Points]:
-        for path in tracked(paths, len(paths), "Reading", progress):
-            with open_table(
-                path, self.options, text=[*self.options.id, *self.needs.carry]
-            ) as table:
-                file = self.file(table, name_of(path))
-                if path is paths[0]:
-                    self.begin(file, one_of_several=len(paths) > 1)
-                if columns := file.columns(self.matcher):
-                    points = self.points(file, columns)
-                    if len(paths) > 1:
-                        _name_by_file(points.members, file.name)
-                    yield points
+        empty: list[str] = []
+        for number, path in enumerate(tracked(paths, len(paths), "Reading", progress)):
+            try:
+                with open_table(
+                    path, self.options, text=[*self.options.id, *self.needs.carry]
+                ) as table:
+                    file = self.file(table, name_of(path))
+                    if number == len(empty):
+                        self.begin(file, one_of_several=len(paths) > 1)
+                    if columns := file.columns(self.matcher):
+                        points = self.points(file, columns)
+                        if len(paths) > 1:
+                            _name_by_file(points.members, file.name)
+                        yield points
+            except NoRowsError:
+                empty.append(path.name)
+                if len(empty) == len(paths):
+                    raise
+        if empty:
+            text = f"These files hold no events, and were left out: {listing(empty)}."
+            self.log.caution("empty-files", text)
         self.matcher.finish()
+
+    def _unordered(self, points: Points) -> Ints:
+        """Number the groups of members whose order means nothing: samples, people, batches or files.
+
+        Within such a group, events stay in their order, which may be that of time.
+        """
+        if self.kind == "points":
+            return np.arange(len(points.sizes))
+        named = {role: name for name, role in self.needs.roles.items() if name in points.carried}
+        column = named.get("subject") or named.get("batch")
+        labels = points.carried[column] if column else points.members["file"]
+        return pd.factorize(labels, use_na_sentinel=False)[0]
 
     def file(self, table: Table, name: str = "") -> TableFile:
         """Take a table as the next file, and compensate it."""

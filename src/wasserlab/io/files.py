@@ -21,6 +21,7 @@ OUTPUTS = {
     "reference_scores.csv": rb'"?name"?,"?score"?,.*decorrelated',
     "events.csv": rb'"?name"?,"?log_ratio',
     "cells.csv": rb'"?name"?,"?event"?,"?score"?,"?marked',
+    "people.csv": rb'"?person"?,"?group"?,"?batch"?,"?excess_share',
     "weights.csv": rb'"?row"?,"?ratio"?,"?weight',
     "distances.csv": rb'"?SW2 between',
     "result.json": rb'\{\s*"format": "wasserlab.result"',

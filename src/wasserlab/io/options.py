@@ -101,6 +101,9 @@ class Requirements:
         Whether the method gives the columns of events one scale by itself.
     scales_rows
         Whether rows that are ranked as clouds are standardised unless the options say otherwise.
+    analysed
+        Whether the members go straight to a method. They then come in an order that their values
+        fix, and a cytometer's values that were saved as stored get the default scale.
     roles
         Columns that play another part, such as "label", and so are no coordinates.
     carry, needed
@@ -117,6 +120,7 @@ class Requirements:
     weighs_clouds: bool = False
     scales_events: bool = False
     scales_rows: bool = False
+    analysed: bool = False
     roles: Mapping[str, str] = field(default_factory=dict)
     carry: Collection[str] = ()
     needed: Collection[str] = ()

@@ -70,6 +70,28 @@ class Points:
         self.carried = self.carried[~empty].reset_index(drop=True)
         return int(empty.sum())
 
+    def shuffle(self, groups: Ints) -> None:
+        """Put the numbered ``groups`` of members in an order that depends on their values alone.
+
+        Groups are sorted by their sums, which rounding hardly moves, and then permuted in a fixed
+        way, so that neighbours are not alike. The members' ``place`` keeps the order as read.
+        """
+        self.members["place"] = np.arange(len(groups))
+        if not groups.any():
+            return
+        starts = np.cumsum(self.sizes) - self.sizes
+        squares = np.einsum("ij,ij,i->i", self.values, self.values, self.weights)
+        sums = (np.bincount(groups, np.add.reduceat(x, starts)) for x in (*self.values.T, squares))
+        ranks = np.lexsort(list(sums)).argsort()
+        order = np.random.default_rng(0).permutation(len(ranks))[ranks][groups].argsort(stable=True)
+        self.sizes = self.sizes[order]
+        rows = np.repeat(starts[order] - np.cumsum(self.sizes) + self.sizes, self.sizes)
+        rows += np.arange(len(rows))
+        for column in (*self.values.T, self.weights, self.rows):  # One at a time, to save memory.
+            column[:] = column[rows]
+        self.members = self.members.iloc[order].reset_index(drop=True)
+        self.carried = self.carried.iloc[order].reset_index(drop=True)
+
     def as_clouds(self, columns: Sequence[str] | None) -> Clouds:
         """Check and wrap the arrays. Only views are frozen, so these can still be rescaled."""
         return Clouds.from_flat(

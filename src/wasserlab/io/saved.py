@@ -16,6 +16,7 @@ from .._checks import Floats
 from ..clouds import Clouds
 from ..jets.observables import jet_mass, jet_pt
 from .account import Log
+from .formats.exports import is_export
 from .guessing import coordinates_in
 from .matching import Matcher
 from .missing import DropMissing
@@ -26,7 +27,7 @@ from .recipe import Coordinate, LeftOut, Recipe, Spillover
 from .scaling import Rescale
 from .steps import Gate, Origin, Step, Transform, WrapAngle
 from .table import Table
-from .table_file import TableFile
+from .table_file import TableFile, leaves_stored_values
 from .weights import Weighing
 
 
@@ -85,6 +86,10 @@ class SavedFile(TableFile):
                 angles=() if options.jets else _angles_among(recipe, names, table),
                 left_out=(*recipe.left_out, *(LeftOut(name, "not asked for") for name in unused)),
             )
+        if needs.analysed and recipe.complete and leaves_stored_values(recipe):
+            markers = any(each.marker for each in recipe.coordinates)
+            channels = is_export(replace(table, markers=None, stored=None))
+            recipe = replace(recipe, of_cells=markers or channels)
         # The stored scale may come from other clouds, so it is kept only while nothing else changes.
         if set(options.chosen()) & {"standardize", "columns", "arcsinh", "transform", "jets"}:
             return recipe.with_scale(Rescale())

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from .._remarks import objection
 from .account import Log
 from .compensation import compensated, compensated_if_it_has_a_matrix
 from .grouping import group
@@ -100,13 +101,13 @@ class TableFile:
         """Return the steps that bring the points into the recipe's units."""
         if not (recipe.complete or recipe.options.jets):
             self._caution_of_unknown_units()
-        elif self.table.markers is not None and _leaves_stored_values(recipe):
-            self.log.caution(
-                "stored-values",
+        elif self.table.markers is not None and leaves_stored_values(recipe):
+            text = (
                 "The reference keeps a cytometer's values as stored, on which the brightest channel "
-                "decides every distance. Unless that is meant, read the reference with "
-                "`transform='normal-scores'`.",
+                "decides every distance. Read it with `transform='normal-scores'`, or if that is "
+                "meant, with `transform='none'`."
             )
+            self.log.add(objection("stored-values", text))
         return recipe.steps
 
     def _grouped(
@@ -145,7 +146,7 @@ class TableFile:
         )
 
 
-def _leaves_stored_values(recipe: Recipe) -> bool:
+def leaves_stored_values(recipe: Recipe) -> bool:
     """Whether clouds get no scale though nobody chose that, as with a reference saved long ago."""
     options = recipe.options
     chosen = options.default_transform or options.standardize or options.rows or recipe.particles

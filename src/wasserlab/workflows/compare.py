@@ -152,6 +152,7 @@ def _read(
         roles=study.roles | dict.fromkeys(filter(None, [data_weight, *varied.columns]), "weight"),
         needed=varied.columns,
         weighs_clouds=True,
+        analysed=not varied.files,  # A variation's members are paired with these by their order.
         scales_events=not asked.own_units,
         carry=study.carried,
         ignore=[study.path] if study.path else [],

@@ -96,7 +96,7 @@ def scan(
         labels.part(ranking, cuts[0].decorrelated if cuts else None) if labels else Part(),
         units_of_evidence(inputs, asked.subject),
         batches_in_a_scan(shares, inputs),
-        distances(ranking, asked.slices, n_jobs, progress) if asked.distances else Part(),
+        distances(ranking, inputs, asked.slices, n_jobs, progress) if asked.distances else Part(),
     ]
     scores = _scores(ranking, layout, parts, inputs[0], spectra)
     settings = ranking.settings | settings_of(inputs[0].dataset) | asked.study
@@ -128,6 +128,7 @@ def _read(
     labelled = LabelSource.open(asked, study)
     needs = Requirements(
         scales_rows=True,
+        analysed=True,
         roles=study.roles | labelled.roles,
         carry=study.carried,
         wanted=[asked.decorrelate] if isinstance(asked.decorrelate, str) else [],

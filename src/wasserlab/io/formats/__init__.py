@@ -34,6 +34,10 @@ FORMATS = {
 SPREADSHEETS = ".xlsx", ".xls", ".ods"
 
 
+class NoRowsError(ValueError):
+    """A file is whole but empty, as from a tube that ran dry."""
+
+
 def format_of(path: Path) -> str | None:
     """The format that a file's ending stands for."""
     return next((kind for kind, ends in FORMATS.items() if path.name.lower().endswith(ends)), None)
@@ -52,8 +56,8 @@ def open_table(
     with ExitStack() as stack:
         with _blaming(path):
             table = _open(path, options, text, stack)
-            if not len(table.rows):
-                raise ValueError("it has no rows")
+        if not len(table.rows):
+            raise NoRowsError(f"cannot read {path}: it has no rows")
         if is_export(table):
             table = as_export(table)
         yield replace(table, source=path.name, load=cache(_blaming(path)(table.load)))

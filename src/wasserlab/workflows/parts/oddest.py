@@ -16,6 +16,7 @@ from ...transport import sliced_distances
 from ..explain import Explanation
 from ..ranking import Map, Ranking
 from ..report import Figure, Part
+from ..study import Samples
 from .cells import CellsOfScan
 
 _LISTED, _DRAWN = 10, 3
@@ -146,8 +147,14 @@ def overview(ranking: Ranking, layout: Map | None, circled: int | None = None) -
     )
 
 
-def distances(ranking: Ranking, slices: int | None, n_jobs: int | None, progress: Progress) -> Part:
-    """Tabulate SW₂ between all clouds, the reference's last."""
+def distances(
+    ranking: Ranking,
+    inputs: list[Samples],
+    slices: int | None,
+    n_jobs: int | None,
+    progress: Progress,
+) -> Part:
+    """Tabulate SW₂ between all clouds in the order of their files, the reference's last."""
     clouds, names = ranking.clouds, list(ranking.clouds.names)
     if ranking.reference is not None:
         clouds = Clouds.concatenate([clouds, ranking.reference])
@@ -157,5 +164,7 @@ def distances(ranking: Ranking, slices: int | None, n_jobs: int | None, progress
     matrix = sliced_distances(
         clouds, slices=slices, random_state=ranking.seed, n_jobs=n_jobs, progress=progress
     )
-    table = pd.DataFrame(matrix, pd.Index(names, name="SW2 between"), names).reset_index()
-    return Part(tables={"distances.csv": table})
+    places = np.concatenate([each.dataset.points.members["place"] for each in inputs])
+    order = np.lexsort((places, np.arange(len(clouds)) >= len(ranking.clouds)))
+    table = pd.DataFrame(matrix, pd.Index(names, name="SW2 between"), names).iloc[order, order]
+    return Part(tables={"distances.csv": table.reset_index()})
