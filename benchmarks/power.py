@@ -3,7 +3,7 @@
 python benchmarks/power.py [--problems NAME ...] [--methods NAME ...] [--runs 9] [--keep FILE.csv]
 
 Each problem has about 1,000 events of data and 5,000 of reference. Its strength was set so that the
-best peer has a Z near 3.5, and never from our own results. Where no peer comes near the ideal test,
+best peer has a Z of 2.5 to 5, and never from our own results. Where no peer comes near the ideal test,
 or the strength is a published one, its description says so. Every method's Z is cut to 0 to 6.
 The real problems read the public data in the folder that WASSERLAB_TEST_DATA names.
 """
@@ -107,15 +107,18 @@ def checkerboard(data, share, rng):
     data.loc[(squares % 2 == 1) & (rng.random(DATA) < share), "x3"] *= -1
 
 
-@problem(noise(5), 0.55, "x1", "x3")
+@problem(noise(5), 0.5, "x1", "x3")
 def hole(data, radius, rng):
     """The events of a disc in 2 of 5 columns are lost."""
     return data[np.hypot(data.x1 - 0.5, data.x3 + 0.3) > radius]
 
 
-@problem(noise(10), 2.5, "x7")
+@problem(noise(10), 1.6, "x7")
 def long_tail(data, stretch, rng):
-    """The highest 5% of one of 10 columns reach further."""
+    """The highest 5% of one of 10 columns reach further.
+
+    No peer sees it. A count beyond 3.5 at either end of each column has Z = 4.2.
+    """
     data["x7"] += stretch * np.maximum(data.x7 - 1.645, 0)
 
 
@@ -126,7 +129,7 @@ def skew(data, sigma, rng):
     data["x7"] = (np.exp(sigma * data.x7) - law.mean()) / law.std()
 
 
-@problem(noise(6), 150, "x1", "x2", "x4")
+@problem(noise(6), 120, "x1", "x2", "x4")
 def rotated_clump(data, events, rng):
     """A needle lies along a diagonal of 3 of 6 columns."""
     n = round(events)
@@ -217,7 +220,7 @@ def dimuon_scale(data, more, rng):
     data[["M", "pt1", "pt2"]] *= 1 + more
 
 
-@problem(real(dimuons), 1.2, "eta1", "phi1")
+@problem(real(dimuons), 1.45, "eta1", "phi1")
 def dimuon_dead_sector(data, size, rng):
     """The same events lose their first muon in a square of η and φ."""
     return data[~(data.eta1.between(-1.6, size - 1.6) & data.phi1.between(-2, size - 2))]
@@ -232,7 +235,7 @@ def cells(label):
     return tubes.apply(lambda column: np.log10(column) if "Log" in column.name else column)
 
 
-@problem(real(cells, "normal"), 140)
+@problem(real(cells, "normal"), 120)
 def aml_cells(data, events, rng):
     """Cells of leukaemia patients among 5,000 pooled cells of healthy people."""
     return mixed(data, cells("aml"), events, rng)
@@ -243,7 +246,7 @@ def tube():
     return read_table(public("formats", "flowcap_tube1.FCS"))
 
 
-@problem(real(tube), 0.0005, "FL4 Log", "FL3 Log")
+@problem(real(tube), 0.0003, "FL4 Log", "FL3 Log")
 def spillover(data, leak, rng):
     """In a raw FlowCAP tube, the light of one dye leaks into the next channel."""
     bright = data["FL3 Log"] > 40

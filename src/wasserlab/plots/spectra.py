@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .._checks import Floats
 from .axes import Axis
 from .style import BLUE, GREEN, VERMILION, span, steps, styled
-from .two_sample import measured
+from .two_sample import measured, shade
 
 __all__ = ["Spectrum", "spectrum"]
 
@@ -41,6 +41,14 @@ class Spectrum:
     def best(self) -> Floats:
         """The reference after the fit if there is one, and else as it is."""
         return self.reference if self.fitted is None else self.fitted
+
+    @property
+    def deviations(self) -> Floats:
+        """How far each bin's data lie above the prediction, in standard deviations."""
+        weight = np.sum(self.error**2) / (np.abs(self.data).sum() or 1)
+        # Either count alone is a poor measure of the noise where the other is far larger.
+        variance = (self.error**2 + weight * np.abs(self.best)) / 2 + self.band**2
+        return (self.data - self.best) / np.sqrt(np.where(variance > 0, variance, 1))
 
     @classmethod
     def of(
@@ -77,10 +85,12 @@ def spectrum(
     title: str = "",
     *,
     names: tuple[str, str, str] = ("data", "reference", "after the fit"),
+    marked: tuple[float, float] | None = None,
 ) -> hv.Layout:
     """Draw a spectrum above its ratio to the reference. ``names`` are those of its three parts.
 
     The axis is logarithmic if the heights span a wide range, unless a bin is clearly negative.
+    The stretch between the two ``marked`` places is shaded.
     """
     both = np.concatenate([binned.data, binned.reference])
     errors = np.concatenate([binned.error, binned.band])
@@ -96,7 +106,7 @@ def spectrum(
     axis = Axis(xlabel) if isinstance(xlabel, str) else xlabel
     shared: dict[str, Any] = axis.options("x", span(binned.edges)) | {"hooks": [_align]}
     above = styled(
-        _layers(binned, np.ones(len(binned.data)), limits[0], names),
+        _layers(binned, np.ones(len(binned.data)), limits, names, marked),
         title,
         ylabel="events per bin" if np.allclose(binned.error**2, binned.data) else "weight per bin",
         logy=logy,
@@ -114,7 +124,7 @@ def spectrum(
     reach = float(np.clip(reach, 0.1, 20))
     limits = max(1 - reach, min(shown.min(), 0)), 1 + reach
     below = styled(
-        _layers(binned, unit, limits[0], names),
+        _layers(binned, unit, limits, names, marked),
         ylabel="ratio",
         ylim=limits,
         height=170,
@@ -127,9 +137,15 @@ def spectrum(
     )
 
 
-def _layers(binned: Spectrum, unit: Floats, floor: float, names: tuple[str, ...]) -> hv.Overlay:
-    """Draw each part over the ``unit``. Nothing goes below the ``floor``, which may be an axis's."""
-    edges = binned.edges
+def _layers(
+    binned: Spectrum,
+    unit: Floats,
+    limits: tuple[float, float],
+    names: tuple[str, ...],
+    marked: tuple[float, float] | None,
+) -> hv.Overlay:
+    """Draw each part over the ``unit``. Nothing goes below the vertical axis's ``limits``."""
+    edges, (floor, top) = binned.edges, limits
 
     def shown(heights: Floats) -> Floats:
         return np.maximum(heights / unit, floor)
@@ -140,6 +156,8 @@ def _layers(binned: Spectrum, unit: Floats, floor: float, names: tuple[str, ...]
         band.opts(backend="bokeh", color=BLUE, alpha=0.22, line_alpha=0, show_legend=False),
         steps(edges, shown(binned.reference), names[1], BLUE, line_width=2),
     ]
+    if marked:
+        layers.insert(0, shade(*marked, floor, top))
     if binned.fitted is not None:
         layers.append(steps(edges, shown(binned.fitted), names[2], GREEN, line_width=2))
     seen = np.where((binned.error > 0) & (binned.data / unit >= floor), binned.data / unit, np.nan)

@@ -13,7 +13,7 @@ from .._checks import Floats
 from .._screening.extremes import constant_columns, ordinary_range
 from ..ratios import ChiSquareFit, TwoSampleResult
 from .explain import shares
-from .style import BLACK, BLUE, GREEN, PALETTE, VERMILION, line, steps, styled
+from .style import BLACK, BLUE, GREEN, ORANGE, PALETTE, VERMILION, line, steps, styled
 
 __all__ = [
     "bin_edges",
@@ -51,6 +51,12 @@ def measured(
     xs = np.column_stack([at, at, gap, at - tick, at + tick, gap])
     ys = np.column_stack([np.maximum(value - half, floor), value + half, gap, value, value, gap])
     return line(xs.ravel(), ys.ravel(), label, color, line_width=1.8)
+
+
+def shade(left: float, right: float, bottom: float, top: float) -> hv.Rectangles:
+    """Return the layer that marks a finding's stretch of a histogram."""
+    look = {"color": ORANGE, "alpha": 0.2, "line_alpha": 0, "show_legend": False}
+    return hv.Rectangles(([left], [bottom], [right], [top])).opts(backend="bokeh", **look)
 
 
 def _binned(values: ArrayLike, edges: Floats, weights: ArrayLike | None = None) -> Floats:
@@ -185,7 +191,7 @@ def verdict(result: TwoSampleResult, title: str | None = None, **options: Any) -
         title = f"Z = {result.z:.1f}" + (", extrapolated" if result.extrapolated else "")
     if len(result.widths) == 1:
         return null(result.toys, result.best.chi2, result.statistic, title, **options)
-    look = {"xlabel": "combined statistic, ln mean(1/p) over widths"}
+    look = {"xlabel": "combined statistic, ln mean(1/p)"}
     return null(result.toys, None, result.statistic, title, **look | options)
 
 

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._checks import Floats, count
+from .._checks import count
 from .._remarks import caution
 from .._significance import EVIDENCE_Z
 from ..anomaly.excess import Excess
 from ..io.dataset import Dataset, on_one_scale, read
 from ..io.files import is_one_file
-from ..io.names import key
 from ..io.options import InputOptions, PathLike, Requirements, Source
 from ..io.weights import are_unequal
 from ..parallel import Progress
@@ -25,16 +24,23 @@ from .options import CompareOptions, separate, takes
 from .outputs import Destination
 from .parts.cross_checks import cross_checks, objections, refuse_hidden_difference
 from .parts.excess import excess, find_excess
+from .parts.findings import findings, has_lead
 from .parts.picked import picked
 from .parts.spread import analyse_sheet, spread, undeclared_batches
-from .parts.two_sample import evidence, location, uncertainties, verdict
+from .parts.two_sample import evidence, scope, uncertainties, verdict
 from .prediction import Prediction
 from .report import Outcome, Part, Report
 from .study import Samples, Study, units_of_evidence
-from .varied import Vary, has_own_weights, members_of, read_other, weights_of
+from .varied import (
+    Sample,
+    Vary,
+    check_yield,
+    read_other,
+    refuse_unnamed_weights,
+    weighted,
+    weights_of,
+)
 
-#: Rows or clouds, and their weights unless all count the same.
-Sample = tuple[Any, Floats | None]
 _SETTINGS = "expected", "toys", "gamma", "landmarks", "ridge", "newton_steps", "slices"
 _TWO_TUBES = (
     "Two single tubes were compared cell by cell. Any two tubes differ, even from one person, so "
@@ -87,13 +93,13 @@ def compare(
     inputs = _read(reference, data, asked, reading, varied, seed, progress)
     first, second = (each.dataset for each in inputs)
     datasets = {"Reference": first, "Data": second}
-    known, observed = _weighted(first, second, asked)
+    known, observed = weighted(first, second, asked.data_weight)
 
     result = _test(known, observed, inputs, varied, asked, seed, n_jobs, progress)
     result = replace(result, remarks=(*objections(datasets | varied.datasets), *result.remarks))
     if result.z < EVIDENCE_Z:
         refuse_hidden_difference(first, second)
-    members, differ = _name_of_members(first, second), result.p_value <= 0.05
+    members, differ = _name_of_members(first, second), has_lead(result)
     # With no difference between the groups, marked cells would be one person's or mere noise.
     marked = find_excess(inputs, seed) if differ and members == "samples" else None
     shares = None
@@ -106,15 +112,17 @@ def compare(
     parts = [
         cross_checks(datasets),
         Part(remarks=tuple(varied.notes)),
-        verdict(result, drawn, asked.expected, members),
+        verdict(result, drawn),
+        findings(result, drawn, by_name),
+        scope(result, drawn, asked.expected, members),
+        *excess(marked, axes),
+        picked(result, drawn, events, members, by_name),
         evidence(result),
         uncertainties(result, drawn),
-        location(result, drawn, events, members, by_name),
-        picked(result, drawn, members, by_name),
-        *excess(marked, axes),
+        Part(tables={"events.csv": events}),
         spread(shares),
         units_of_evidence(inputs, asked.subject),
-        undeclared_batches(shares) if differ and asked.batch is None else Part(),
+        undeclared_batches(shares) if result.p_value <= 0.05 and asked.batch is None else Part(),
         _what_was_counted(second, asked, members),
     ]
     settings = _settings(asked, result) | settings_of(second) | asked.study
@@ -159,6 +167,12 @@ def _read(
     )
     unnamed = [data_weight] if data_weight and not options.weight else []
     first = read(reference, replace(options, keep=()), replace(needs, wanted=unnamed), **how)
+    if is_one_file(reference) and not is_one_file(data) and len(first.points.sizes) == 1:
+        raise ValueError(
+            "the reference is a single cloud, and the data are a group of them, which needs a "
+            "group to compare it with. To test each file of a folder against the rows of one "
+            "reference, run wasserlab monitor REFERENCE FOLDER"
+        )
     recipe, needs = first.recipe.for_input(options), replace(needs, needed=())
     if first.kind == "events":
         second = read_other(data, recipe, needs, "data_weight", data_weight, **how)
@@ -172,54 +186,12 @@ def _read(
     first, second = on_one_scale(first, second)
     varied.read(first, options, needs, **how)
     if first.kind == "events":
-        _refuse_unnamed_weights(first, second, options.weight, data_weight)
+        refuse_unnamed_weights(first, second, options.weight, data_weight)
     if asked.expected is not None:
-        _check_yield(first, second, varied)
+        check_yield(first, second, varied)
     # Toys that swap whole subjects allow neither weights nor variations.
     plain = not varied.given and not any(are_unequal(weights_of(d)) for d in (first, second))
     return study.describe([(reference, first), (data, second)], by_event=plain)
-
-
-def _refuse_unnamed_weights(
-    first: Dataset, second: Dataset, weight: str | None, data_weight: str | None
-) -> None:
-    """A column that is named as the weight of one side may not be ignored on the other."""
-    if data_weight and not weight and not has_own_weights(first):
-        for column, values in first.points.carried.items():
-            if key(str(column)) == key(data_weight) and values.nunique() > 1:
-                raise ValueError(
-                    f"the reference has unequal weights in column {column!r}, which is named only "
-                    f"for the data; to use them, pass `weight={column!r}`"
-                )
-    if not (data_weight or has_own_weights(second)) and are_unequal(second.points.weights):
-        raise ValueError(
-            f"the data have unequal weights in column {weight!r}, which is named only for "
-            f"the reference; to use them, pass `data_weight={weight!r}`"
-        )
-
-
-def _check_yield(first: Dataset, second: Dataset, varied: Vary) -> None:
-    """Refuse to test the number of events where reading has changed it."""
-    if first.recipe.options.cluster is not None:
-        raise ValueError(
-            "`expected` tests a count of independent events, but `cluster` gives two jets for each; "
-            "leave it out, or scan both files and compare the rows of scores.csv with `cut='jet==1'`"
-        )
-    counted = (second, first, *varied.datasets.values()) if varied.datasets else (second,)
-    if any("rows to keep a random subsample" in each.account.dropped for each in counted):
-        raise ValueError(
-            "`subsample` changes the number of events, which `expected` is to test; leave one out"
-        )
-
-
-def _weighted(first: Dataset, second: Dataset, asked: CompareOptions) -> tuple[Sample, Sample]:
-    """Return the members of each side, and their weights or None."""
-    known, observed = weights_of(first), weights_of(second)
-    # Equal weights, as in a leading-order sample, leave `expected` a number of events.
-    return (
-        (members_of(first), known if (known != 1).any() else None),
-        (members_of(second), observed if asked.data_weight or are_unequal(observed) else None),
-    )
 
 
 def _test(

@@ -14,6 +14,7 @@ from ..anomaly.cells import LEAST_CELLS
 from ..io.account import Account
 from ..io.dataset import Dataset
 from ..io.recipe import Recipe
+from ..io.transforms import NORMAL_SCORES
 from ..plots.axes import Axis
 from ..transport.sizes import are_draws
 from .report import or_automatic
@@ -65,14 +66,15 @@ def axis_labels(recipe: Recipe) -> list[str]:
 
 
 def axes_of(dataset: Dataset) -> list[Axis]:
-    """Each coordinate's axis. A cytometer's are in its units, and linear only for scatter."""
+    """Each coordinate's axis, in the file's units. Those of dyes and transformed columns are bent."""
     recipe, values = dataset.recipe, dataset.points.values
-    if not (recipe.of_cells or recipe.scores):
+    if recipe.particles:
         return [Axis(label) for label in axis_labels(recipe)]
     axes, some = [], values[:: 1 + len(values) // 20_000]
     for j, (name, each) in enumerate(zip(recipe.names, recipe.coordinates, strict=True)):
         in_units = partial(recipe.in_file_units, j=j)
-        linear = not recipe.of_cells or _LINEAR.match(each.column)
+        untransformed = recipe.transforms[j] in ("none", NORMAL_SCORES)
+        linear = _LINEAR.match(each.column) if recipe.of_cells else untransformed
         axes.append(
             Axis(name, in_units) if linear else Axis.biexponential(name, in_units, some[:, j])
         )

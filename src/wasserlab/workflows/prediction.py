@@ -61,22 +61,13 @@ class Prediction:
     def _samples(self) -> list[WeightedEvents]:
         return [self.reference, self.data, *(s for pair in self.variations.values() for s in pair)]
 
-    def _with(self, samples: list[WeightedEvents]) -> Prediction:
-        reference, data, *sides = samples
+    def mapped(self, value: Callable[[Any], Any]) -> Prediction:
+        """Replace the events by their ``value``, which is computed once for those that samples share."""
+        distinct = {id(each.members): each.members for each in self._samples}
+        values = {key: value(members) for key, members in distinct.items()}
+        reference, data, *sides = (WeightedEvents(values[id(x)], w) for x, w in self._samples)
         pairs = dict(zip(self.variations, zip(sides[::2], sides[1::2], strict=True), strict=True))
         return replace(self, reference=reference, data=data, variations=pairs)
-
-    def mapped(self, value: Callable[[Any], ArrayLike]) -> Prediction:
-        """Replace each event by a number, which is computed once for events that samples share."""
-        distinct = {id(each.members): each.members for each in self._samples}
-        values = {key: np.asarray(value(members)) for key, members in distinct.items()}
-        return self._with([WeightedEvents(values[id(x)], w) for x, w in self._samples])
-
-    def where(self, values: Prediction, least: float) -> Prediction:
-        """Keep the events whose ``values``, from :meth:`mapped`, are at least so high."""
-        kept = [each.members >= least for each in values._samples]
-        pairs = zip(self._samples, kept, strict=True)
-        return self._with([WeightedEvents(x[rows], w[rows]) for (x, w), rows in pairs])
 
     def spectrum(
         self,

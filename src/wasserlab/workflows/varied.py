@@ -20,6 +20,7 @@ from ..io.names import key, listing
 from ..io.options import InputOptions, PathLike, Requirements, Source
 from ..io.recipe import Recipe
 from ..io.table import numeric_columns
+from ..io.weights import are_unequal
 
 _SIDES = ("−1σ", "+1σ")
 _FAR = 0.9  # No variation changes the weights by so large a share of their total.
@@ -29,6 +30,8 @@ _FACTORS = re.compile(r"(LHE(Scale|Pdf|Reweighting)|PS)Weight(\[\d+\]|_\d+)", re
 
 #: Events and their weights. None stands for the reference's own events.
 Varied = tuple[pd.DataFrame | Clouds | None, Floats]
+#: Rows or clouds, and their weights unless all count the same.
+Sample = tuple[Any, Floats | None]
 
 
 def members_of(dataset: Dataset) -> pd.DataFrame | Clouds:
@@ -150,6 +153,48 @@ class Vary:
             taken = f"The variation {column!r} was taken as {_KINDS[kind]}."
             self.notes.append(note("kind-of-variation", taken))
         return weights
+
+
+def refuse_unnamed_weights(
+    first: Dataset, second: Dataset, weight: str | None, data_weight: str | None
+) -> None:
+    """A column that is named as the weight of one side may not be ignored on the other."""
+    if data_weight and not weight and not has_own_weights(first):
+        for column, values in first.points.carried.items():
+            if key(str(column)) == key(data_weight) and values.nunique() > 1:
+                raise ValueError(
+                    f"the reference has unequal weights in column {column!r}, which is named only "
+                    f"for the data; to use them, pass `weight={column!r}`"
+                )
+    if not (data_weight or has_own_weights(second)) and are_unequal(second.points.weights):
+        raise ValueError(
+            f"the data have unequal weights in column {weight!r}, which is named only for "
+            f"the reference; to use them, pass `data_weight={weight!r}`"
+        )
+
+
+def check_yield(first: Dataset, second: Dataset, varied: Vary) -> None:
+    """Refuse to test the number of events where reading has changed it."""
+    if first.recipe.options.cluster is not None:
+        raise ValueError(
+            "`expected` tests a count of independent events, but `cluster` gives two jets for each; "
+            "leave it out, or scan both files and compare the rows of scores.csv with `cut='jet==1'`"
+        )
+    counted = (second, first, *varied.datasets.values()) if varied.datasets else (second,)
+    if any("rows to keep a random subsample" in each.account.dropped for each in counted):
+        raise ValueError(
+            "`subsample` changes the number of events, which `expected` is to test; leave one out"
+        )
+
+
+def weighted(first: Dataset, second: Dataset, data_weight: str | None) -> tuple[Sample, Sample]:
+    """Return the members of each side, and their weights or None."""
+    known, observed = weights_of(first), weights_of(second)
+    # Equal weights, as in a leading-order sample, leave `expected` a number of events.
+    return (
+        (members_of(first), known if (known != 1).any() else None),
+        (members_of(second), observed if data_weight or are_unequal(observed) else None),
+    )
 
 
 def _kind_by_format(reference: Dataset, column: str) -> str | None:

@@ -4,32 +4,57 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ...clouds import Clouds
+from ..._significance import HINT_Z
 from ...plots.axes import Axis
 from ...plots.spectra import spectrum
-from ...plots.style import span
-from ...plots.two_sample import bin_edges
 from ...ratios import TwoSampleResult
+from ..inputs import with_kept
 from ..prediction import Prediction
 from ..report import Figure, Part
-from .two_sample import BINS, SPECTRUM_GUIDE, leading_columns, place_on_axis
+from .findings import SPECTRUM_GUIDE, has_lead
 
-_FEWEST_TO_PICK = 100
+_LISTED, _FEWEST_TO_PICK = 10, 100
 
 
 def picked(
-    result: TwoSampleResult, drawn: Prediction, members: str, columns: Mapping[str, Axis]
+    result: TwoSampleResult,
+    drawn: Prediction,
+    events: pd.DataFrame,
+    members: str,
+    axes: Mapping[str, Axis],
 ) -> Part:
-    """Show the members of highest f against the prediction, if the samples differ."""
-    if result.p_value > 0.05 or len(result.log_ratio) < _FEWEST_TO_PICK:
+    """List the ``events`` of highest f. Unless the kernel itself saw a difference, f is noise."""
+    if not has_lead(result) or result.best.z < HINT_Z:
+        return Part()
+    words = (
+        "The kernel classifier learns f, the logarithm of the data's density over the reference's. "
+        f"So high f marks {members} that are more common in the data. The table lists the highest."
+    )
+    listed, data = events.head(_LISTED), drawn.data.members
+    if isinstance(data, pd.DataFrame):
+        words += " Rows are numbered as in the data's file, from 0."
+        values = data.iloc[listed.index][[name for name in data if name not in listed]]
+        values = values.apply(lambda column: axes[column.name].in_units(column.to_numpy()))
+        listed = with_kept(listed.rename(columns={"name": "row"}).astype({"row": str}), values)
+    f = drawn.mapped(result.score)
+    scores = np.concatenate([f.reference.members, f.data.members])
+    edges = np.histogram_bin_edges(scores, int(np.clip(np.sqrt(len(data)), 6, 30)))
+    title = f"f on the {members} that it was fitted to"
+    draw = partial(spectrum, f.spectrum(np.asarray, edges, result.pulls), "log-ratio f", title)
+    above = _above_the_best_cut(result, f, members)
+    blocks = [words, *above.blocks, [Figure(draw, SPECTRUM_GUIDE)], listed]
+    return Part(f"The {members} that the kernel picks", blocks, numbers=above.numbers)
+
+
+def _above_the_best_cut(result: TwoSampleResult, f: Prediction, members: str) -> Part:
+    if len(result.log_ratio) < _FEWEST_TO_PICK:
         return Part()
     shares = np.geomspace(3 / len(result.log_ratio), 0.5, 40)
     cuts = np.unique(np.quantile(result.log_ratio, 1 - shares, method="midpoint"))
-    f = drawn.mapped(result.score)
     above = [f.spectrum(np.asarray, [cut, np.inf], result.pulls) for cut in cuts]
     counts = np.array([(s.data, s.error, s.reference, s.band, s.best) for s in above])[..., 0]
     seen, error, nominal, band, predicted = counts.T
@@ -37,7 +62,7 @@ def picked(
     if seen[best] <= predicted[best]:
         return Part()
     cut, found = float(cuts[best]), f"{_rounded(seen[best])} {members}"
-    if (drawn.data.weights != 1).any():
+    if (f.data.weights != 1).any():
         found = f"a weight of {_rounded(seen[best])} in {members}"
     prediction = f"{_rounded(nominal[best])} ± {_rounded(band[best])}"
     if result.pulls:
@@ -47,21 +72,9 @@ def picked(
         f"{prediction}. Both f and this threshold were chosen to make the excess large, so its size "
         "is overstated. Only Z allows for that choice."
     )
-    axes: dict[Axis, Any]
-    if isinstance(drawn.data.members, Clouds):
-        chosen, axes = f.where(f, cut), {Axis("log-ratio f"): np.asarray}
-    else:
-        chosen, names = drawn.where(f, cut), leading_columns(result)
-        axes = {columns[name]: partial(place_on_axis, name, columns[name]) for name in names}
-    figures, bins = [], int(np.clip(np.sqrt(len(chosen.data.weights)), 6, BINS))
-    for axis, value in axes.items():
-        edges = np.linspace(*span(bin_edges(value(chosen.data.members)), margin=0.05), bins + 1)
-        title = f"Only {members} with f ≥ {cut:.2f}"
-        draw = partial(spectrum, chosen.spectrum(value, edges, result.pulls), axis, title)
-        figures.append(Figure(draw, SPECTRUM_GUIDE))
     numbers = {"log_ratio": cut, "data": seen[best], "reference": nominal[best]}
     numbers |= {"reference_error": band[best], "fitted": predicted[best]}
-    return Part(f"The {members} that the test picks", [words, figures], numbers={"picked": numbers})
+    return Part(blocks=[words], numbers={"picked": numbers})
 
 
 def _rounded(weight: float) -> str:

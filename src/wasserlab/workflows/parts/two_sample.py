@@ -1,38 +1,39 @@
-"""A two-sample test's verdict, its evidence, its uncertainties, and where the samples differ."""
+"""A two-sample test's verdict, its evidence and its uncertainties."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ..._checks import Floats
-from ...clouds import Clouds
 from ...plots import two_sample as plots
-from ...plots.axes import Axis
-from ...plots.clouds import histograms
-from ...plots.spectra import spectrum
 from ...ratios import TwoSampleResult
-from ..inputs import with_kept
 from ..prediction import Prediction
 from ..report import Figure, Part
 
-_LISTED, _DRAWN, BINS = 10, 2, 30
 TOYS_GUIDE = (
     "A toy is a pretend data set that is known not to differ from the reference. The p-value is the "
     "share of toys that lie beyond the data's orange line."
 )
-SPECTRUM_GUIDE = "The data against the reference's prediction. The lower panel is their ratio."
 
 
-def verdict(
-    result: TwoSampleResult, drawn: Prediction, expected: float | None, members: str
-) -> Part:
-    """Say the finding and what was tested. ``members`` is what to call rows or clouds."""
+def verdict(result: TwoSampleResult, drawn: Prediction) -> Part:
+    """Give the headline, and the numbers behind it."""
+    counts = {
+        "reference_events": len(drawn.reference.weights),
+        "data_events": len(drawn.data.weights),
+    }
+    return Part(
+        sentence=f"{result.headline}.",
+        numbers=numbers(result) | counts | {"verdict": result.verdict},
+        remarks=result.remarks,
+    )
+
+
+def scope(result: TwoSampleResult, drawn: Prediction, expected: float | None, members: str) -> Part:
+    """Say what was tested. ``members`` is what to call rows or clouds."""
     tested = f"Only the shape of the distribution was tested, not the number of {members}."
     if expected is not None:
         weights = drawn.data.weights
@@ -49,15 +50,7 @@ def verdict(
     allowed = (
         result.systematics or "No systematic uncertainty was declared, so none was allowed for."
     )
-    counts = {
-        "reference_events": len(drawn.reference.weights),
-        "data_events": len(drawn.data.weights),
-    }
-    return Part(
-        sentence=f"{result.headline}. {tested} {allowed}",
-        numbers=numbers(result) | counts | {"verdict": result.verdict},
-        remarks=result.remarks,
-    )
+    return Part(sentence=f"{tested} {allowed}")
 
 
 def numbers(result: TwoSampleResult) -> dict[str, Any]:
@@ -138,65 +131,3 @@ def uncertainties(result: TwoSampleResult, drawn: Prediction) -> Part:
             changes = [drawn.variations[name][j].weights.sum() / total for name in result.pulls]
             table[f"factor on the yield at {side}"] = changes
     return Part("Systematic uncertainties", [words, table.round(2)])
-
-
-def location(
-    result: TwoSampleResult,
-    drawn: Prediction,
-    events: pd.DataFrame,
-    members: str,
-    axes: Mapping[str, Axis],
-) -> Part:
-    """Show which columns and which members carry the difference."""
-    words = (
-        f"High f marks {members} that are more common in the data than in the reference. A column's "
-        "share is how much f changes when that column is shuffled. The table lists the highest f."
-    )
-    if result.p_value > 0.05:
-        words += " As no difference was found, what follows is probably noise."
-    reference, data = drawn.reference.members, drawn.data.members
-    scores = {"reference": result.score(reference), "data": result.log_ratio}
-    edges = np.histogram_bin_edges(np.concatenate(list(scores.values())), BINS)
-    title = f"f on the {members} that it was fitted to"
-    weights = {"reference": drawn.reference.weights, "data": drawn.data.weights}
-    overview = [
-        Figure(
-            partial(histograms, scores, edges, "log-ratio f", title, weights=weights),
-            "The learned log-ratio f. Where it is high, the data have more than the reference.",
-        )
-    ]
-    if len(result.columns) > 1:
-        guide = "How much the learned difference, f, changes when each column is shuffled."
-        overview.insert(0, Figure(partial(plots.column_shares, result), guide))
-    listed, tables = events.head(_LISTED), {"events.csv": events}
-    if isinstance(reference, Clouds) or isinstance(data, Clouds):
-        return Part("Where they differ", [words, overview, listed], tables=tables)
-    figures = []
-    for name in leading_columns(result):
-        place = partial(place_on_axis, name, axes[name])
-        edges = plots.bin_edges(np.concatenate([place(reference), place(data)]), BINS)
-        counts = drawn.spectrum(place, edges, result.pulls)
-        figures.append(Figure(partial(spectrum, counts, axes[name]), SPECTRUM_GUIDE))
-    panels = (
-        "Each lower panel divides by the reference. The blue band is the reference's statistical "
-        "error"
-    )
-    if result.pulls:
-        panels += " and its declared uncertainties. Green is the reference at the fitted pulls"
-    words += " Rows are numbered as in the data's file, from 0."
-    values = data.iloc[listed.index][[name for name in data if name not in listed]]
-    values = values.apply(lambda column: axes[column.name].in_units(column.to_numpy()))
-    listed = with_kept(listed.rename(columns={"name": "row"}).astype({"row": str}), values)
-    return Part(
-        "Where they differ", [words, overview, f"{panels}.", figures, listed], tables=tables
-    )
-
-
-def place_on_axis(name: str, axis: Axis, rows: pd.DataFrame) -> Floats:
-    """Return where the values of one column lie on its axis."""
-    return axis.place(rows[name])
-
-
-def leading_columns(result: TwoSampleResult) -> list[str]:
-    """Name the columns that carry most of the difference."""
-    return sorted(result.columns, key=result.columns.__getitem__, reverse=True)[:_DRAWN]

@@ -1,0 +1,123 @@
+"""Where a two-sample test found the samples to differ: in words, as numbers and as figures."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from ..._significance import HINT_Z
+from ...clouds import Clouds
+from ...plots import findings as plots
+from ...plots.axes import Axis
+from ...ratios import TwoSampleResult
+from ...ratios.views.finding import Finding
+from ..prediction import Prediction
+from ..report import Figure, Part
+
+_MOST_DRAWN = 4
+SPECTRUM_GUIDE = (
+    "A histogram shows the data against the reference's prediction, with their ratio below. The "
+    "blue band is the prediction's error, and a green line is the prediction at the fitted pulls."
+)
+_MAP_GUIDE = (
+    "A map is red where the data have more events than predicted, and blue where they have fewer. "
+    "Its dots are events of the data."
+)
+_REGION_GUIDE = (
+    "A region is shaded or outlined. Its limits were chosen to make the difference large, so its "
+    "counts overstate it; only Z allows for that choice."
+)
+
+
+def has_lead(result: TwoSampleResult) -> bool:
+    """Whether there is at least a hint. Below that, any place or event that we named would be noise."""
+    return round(result.z, 1) >= HINT_Z
+
+
+def in_units(found: Sequence[Finding], axes: Mapping[str, Axis]) -> list[Finding]:
+    """Return the findings in the units of the user's file."""
+    return [each.in_units({name: axis.in_units for name, axis in axes.items()}) for each in found]
+
+
+def as_json(found: Sequence[Finding]) -> list[dict[str, Any]]:
+    """Return each finding's sentence and numbers, for result.json."""
+    return [{"sentence": str(each)} | asdict(each) for each in found]
+
+
+def figures(
+    found: Sequence[Finding],
+    drawn: Prediction,
+    axes: Mapping[str, Axis],
+    pulls: Mapping[str, float] | None = None,
+) -> list[Figure]:
+    """Return a figure for each finding. The findings and the rows are on the scale that was tested."""
+    if isinstance(drawn.data.members, Clouds):
+        drawn = drawn.mapped(lambda clouds: pd.DataFrame(clouds.means, columns=clouds.columns))
+    given = drawn.reference.members, drawn.data.members, axes, partial(drawn.spectrum, pulls=pulls)
+    return [Figure(partial(plots.finding, each, *given), " ".join(_guides(each))) for each in found]
+
+
+def findings(result: TwoSampleResult, drawn: Prediction, axes: Mapping[str, Axis]) -> Part:
+    """Say the strongest finding beside the verdict, and list and draw them all."""
+    said = in_units(result.findings, axes)
+    numbers = {"findings": as_json(said)}
+    sure = result.verdict in ("evidence", "strong evidence")
+    doubt = "Whatever is named here is a lead to test on new data, and no finding."
+    if not said:
+        nowhere = "The difference could not be traced to particular columns or ranges."
+        words = [nowhere if sure else doubt] if has_lead(result) else []
+        return _side_by_side(result, drawn, axes, " ".join(words), numbers)
+    on_clouds = isinstance(drawn.data.members, Clouds)
+    lead = "The clearest difference" if sure else "The best lead, to be tested on new data"
+    if on_clouds:
+        lead += " (in the clouds' means)"
+    words = ["Each Z allows for all the columns and ranges that were searched."]
+    if on_clouds:
+        words.append("Each cloud counts as one event, at the mean of its points.")
+    table = pd.DataFrame({"what differs": map(str, said), "Z": [round(f.z, 1) for f in said]})
+    if result.verdict == "inconclusive":  # No Z may be quoted.
+        words, table = words[1:], table[["what differs"]]
+    shown = result.findings[:_MOST_DRAWN]
+    guides = dict.fromkeys(text for each in shown for text in _guides(each))
+    return Part(
+        "Where they differ" if sure else "Where they may differ",
+        [table, " ".join([*words, *guides]), figures(shown, drawn, axes, result.pulls)],
+        sentence=f"{lead}: {said[0]}.",
+        highlights=[f"{'Also' if sure else 'Another lead'}: {each}." for each in said[1:]],
+        numbers=numbers,
+    )
+
+
+def _guides(found: Finding) -> list[str]:
+    is_map = len(found.columns) > 1 and found.kind != "residual"
+    guides = [_MAP_GUIDE if is_map else SPECTRUM_GUIDE]
+    if found.limits:
+        guides.append(_REGION_GUIDE)
+    if len(found.limits) > 2:
+        guides.append(
+            "Only events within its limits in the columns beyond the map's two are drawn."
+        )
+    return guides
+
+
+def _side_by_side(
+    result: TwoSampleResult,
+    drawn: Prediction,
+    axes: Mapping[str, Axis],
+    sentence: str,
+    numbers: Mapping[str, Any],
+) -> Part:
+    """With no finding to choose the columns, draw all of them if they are few."""
+    if isinstance(drawn.data.members, Clouds) or len(axes) > _MOST_DRAWN:
+        return Part(sentence=sentence, numbers=numbers)
+    both = pd.concat([drawn.reference.members, drawn.data.members])
+    histogram = partial(drawn.spectrum, pulls=result.pulls)
+    each = [
+        Figure(partial(plots.column, name, both, axis, histogram), SPECTRUM_GUIDE)
+        for name, axis in axes.items()
+    ]
+    return Part("The samples side by side", [SPECTRUM_GUIDE, each], sentence, numbers=numbers)

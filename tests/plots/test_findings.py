@@ -1,0 +1,36 @@
+"""A finding's figure marks its region, and shows the counts that lie there."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from wasserlab.plots.axes import Axis
+from wasserlab.plots.findings import finding
+from wasserlab.ratios.views.finding import Finding
+
+
+@pytest.fixture(scope="module")
+def samples():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(6000, 3)), columns=list("abc"))
+    rows["pdg"] = rng.choice([-211, 11, 13], len(rows))
+    rows.iloc[:40, :3] = rng.uniform(1.2, 1.8, (40, 3))
+    return rows[1000:], rows[:1000]
+
+
+def test_the_reddest_cell_of_a_map_is_the_outlined_region_in_the_users_units(samples):
+    found = Finding("region", ("a", "b", "c"), 5, 40, 0.5, ((1.2, 1.8),) * 3)
+    axes = {"a": Axis("a", lambda x: 100 * x), "b": Axis("b"), "c": Axis("c")}
+    cells, dots, outline = finding(found, *samples, axes)
+    reddest = cells.array()[cells["excess"].argmax()]
+    assert reddest[:4] == pytest.approx([120, 1.2, 180, 1.8], rel=0.01) and reddest[4] > 5
+    assert outline.range(0) == pytest.approx((120, 180), rel=0.01)
+    assert len(dots) == pytest.approx(samples[1].c.between(1.2, 1.8).sum(), abs=1)
+
+
+def test_each_code_has_a_bin_of_its_own_and_the_named_one_is_shaded(samples):
+    above, _ = finding(Finding("region", ("pdg",), 5, 1, 2, ((11, 11),)), *samples)
+    shade, _, reference, _ = above
+    assert (shade["x0"], shade["x1"]) == (0.5, 1.5)
+    assert above.opts.get(backend="bokeh").kwargs["xticks"] == [(0, "-211"), (1, "11"), (2, "13")]
+    assert reference["y"][::2] == pytest.approx(samples[0].groupby("pdg").size() / 5)
