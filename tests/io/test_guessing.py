@@ -6,7 +6,7 @@ import pytest
 
 from wasserlab.io import read_clouds
 from wasserlab.io.guessing import settle
-from wasserlab.io.options import InputOptions
+from wasserlab.io.options import InputOptions, Requirements
 from wasserlab.io.table import Table
 
 RNG = np.random.default_rng(0)
@@ -15,7 +15,7 @@ REAL, COUNTS, CLASSES = RNG.normal(50, 5, 60), RNG.integers(0, 4096, 60), RNG.in
 
 def coordinates(given, **options):
     table = Table.of(pd.DataFrame({"x": RNG.normal(size=60)} | given))
-    return settle(table, InputOptions(**(options or {"rows": True}))).names
+    return settle(table, InputOptions(**(options or {"rows": True})), Requirements()).names
 
 
 @pytest.mark.parametrize("values", [REAL, COUNTS + 1], ids=["real", "whole"])

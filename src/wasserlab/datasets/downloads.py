@@ -18,8 +18,8 @@ from .._checks import Floats, Seed, count
 from .._scale import Scale
 from ..clouds import Clouds
 from ..io import numeric_columns, read_clouds, read_table
-from ..io.dataset import clouds_of
-from ..io.options import PathLike
+from ..io.dataset import read
+from ..io.options import InputOptions, PathLike, Requirements
 from ..io.sheet import labels_from_file
 from ..jets import invariant_mass
 from .bundled import LabelledClouds
@@ -148,7 +148,8 @@ def _choose_jets(
         wanted = count(wanted, "signal" if kind else "background", least=0, most=len(pool))
         rows.append((pool if random_state is None else rng.permutation(pool))[:wanted])
     chosen = np.concatenate(rows)
-    jets = clouds_of(table.iloc[chosen])
+    numbered = table.iloc[chosen].assign(row=table.index[chosen])
+    jets = read(numbered, InputOptions(id=["row"]), Requirements()).clouds
     return LabelledClouds(jets, is_signal[chosen], description)
 
 

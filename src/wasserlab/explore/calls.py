@@ -92,22 +92,18 @@ class Call(NamedTuple):
         rows: list[Any] = []
         for path in files:
             with open_table(Path(path), InputOptions(**given)) as table:
-                columns[path] = {
-                    name: _with_marker(name, table.marker(name)) for name in table.names
-                }
+                columns[path] = {name: table.shown(name) for name in table.names}
                 if not rows:
                     head = table.frame(table.names[:_HEAD_COLUMNS]).head(_HEAD_ROWS)
                     rows = [[columns[path][name] for name in head], *head.itertuples(index=False)]
         return Preview(columns, [list(map(_short, row)) for row in rows])
 
 
-def _with_marker(name: str, marker: str | None) -> str:
-    return f"{marker} ({name})" if marker and marker != name else name
-
-
 def _short(value: Any) -> str:
     """Return a cell of the preview. One that holds a whole cloud shows how it starts."""
     if isinstance(value, list | np.ndarray):
-        start = [*map(_short, value[:_HEAD_POINTS]), *["…"] * (len(value) > _HEAD_POINTS)]
+        start = list(map(_short, value[:_HEAD_POINTS]))
+        if len(value) > _HEAD_POINTS:
+            start.append("…")
         return f"[{', '.join(start)}]"
     return f"{value:.4g}" if isinstance(value, float | np.floating) else str(value)[:40]

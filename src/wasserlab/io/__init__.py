@@ -6,14 +6,14 @@ Every input takes one road, which ``dataset.read`` walks:
 
 1. A module of ``formats`` opens each file as a ``Table``.
 2. ``guessing`` settles a ``Recipe`` on the first table, and ``matching`` finds its columns in each.
-3. ``table_file`` groups a table's rows into ``Points``. For a clouds file of ours, ``saved`` does.
-4. Each of ``Recipe.steps`` is applied, except those that a saved file has had.
+3. ``points`` groups a table's rows into clouds or events.
+4. Each of ``Recipe.steps`` is applied, except those that a ``saved`` file has had.
 
 An ``Account`` of it all travels with the result. To add a step, write its class in ``steps`` or
-``jet_steps``, give it a place in ``Recipe.steps``, and declare any option in ``_options``.
+``particles``, give it a place in ``Recipe.steps``, and declare any option in ``_options``.
 """
 
-from .reading import read_clouds, read_table
+from .dataset import read_clouds, read_table
 from .store import load_clouds, read_settings, save_clouds, save_events
 from .table import numeric_columns
 

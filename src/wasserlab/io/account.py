@@ -8,9 +8,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy.stats import fisher_exact
 
-from .._remarks import Remark, Remarked, Remarks, caution, note
+from .._remarks import Remark, Remarked, Remarks, caution, note, objection
 from .names import key, listing
+
+_FALSE_ALARM = 0.01  # The chance of an objection to inputs that lose values at one rate.
+_FEWEST_POINTS = 5  # A smaller excess of lost points, at the smaller input's size, is let pass.
+_LEAST_SHARE_OF_CLOUDS = 0.005  # So is a smaller share of the points of clouds.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -75,6 +80,42 @@ class Log:
     def caution(self, code: str, text: str, about: str = "") -> None:
         """Record what could change a verdict."""
         self.add(caution(code, text), about)
+
+
+@dataclass(frozen=True)
+class Losses:
+    """How many points of an input were ``examined``, and in how many each column was ``missing``.
+
+    A value is often missing because of what it was, such as too bright to record. If two inputs lose
+    unequal shares, what is left can differ where they do not, or agree where they differ. Nothing in
+    the files tells which values were lost, so no correction is sound, and the account objects.
+    """
+
+    examined: int = 0
+    missing: tuple[tuple[str, int], ...] = ()
+
+    def against(self, reference: Losses, where: str, *, of_rows: bool) -> Remark | None:
+        """Object to the columns whose share of missing values fails Fisher's exact test."""
+        n, m = self.examined, reference.examined
+        if not (n and m):
+            return None
+        here, there = dict(self.missing), dict(reference.missing)
+        least = max(_FEWEST_POINTS / min(n, m), 0 if of_rows else _LEAST_SHARE_OF_CLOUDS)
+        unequal, names = [], sorted({*here, *there})
+        for name in names:
+            a, b = here.get(name, 0), there.get(name, 0)
+            if abs(a / n - b / m) < least:
+                continue
+            if fisher_exact([[a, n - a], [b, m - b]]).pvalue < _FALSE_ALARM / len(names):
+                unequal.append(f"{name} ({a / n:.2%} against {b / m:.2%})")
+        if not unequal:
+            return None
+        return objection(
+            "unequal-losses",
+            f"{where} and the reference lack unequal shares of {listing(unequal, 4)}. Dropping what "
+            "is incomplete can then fake a difference or hide one. Restore the values, or name only "
+            "complete columns with `columns`.",
+        )
 
 
 def describe_cuts(members: pd.DataFrame, where: str, log: Log) -> None:

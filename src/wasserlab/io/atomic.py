@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from filelock import FileLock
 
@@ -21,18 +21,14 @@ RECORD, _LOCK, _STAGE = ".wasserlab.json", ".wasserlab.lock", ".wasserlab-unfini
 
 
 @contextmanager
-def staged(folder: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield an empty folder whose files move into ``folder`` once all have been written."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".wasserlab-") as name:
-        stage = Path(name)
-        try:
-            yield stage
-            for file in sorted(stage.iterdir()):
-                file.replace(folder / file.name)
-        except OSError as error:
-            raise _naming(error, folder / min(os.listdir(stage), default="")) from None
+def whole_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of ``path`` only once it has been written."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _naming(path), TemporaryDirectory(dir=path.parent, prefix=".wasserlab-") as stage:
+        with Path(stage, path.name).open("wb") as file:
+            yield file
+        Path(stage, path.name).replace(path)
 
 
 class _Entry(NamedTuple):
@@ -94,10 +90,8 @@ class OutputFolder:
             stage.mkdir()
             try:
                 for name, writer in writers.items():
-                    try:
+                    with _naming(self.path / name):
                         writer(stage / name)
-                    except OSError as error:
-                        raise _naming(error, self.path / name) from None
                 self._move_in(stage, list(writers), [n for n in remove if n not in writers])
             finally:
                 shutil.rmtree(stage, ignore_errors=True)
@@ -105,7 +99,7 @@ class OutputFolder:
     def _move_in(self, stage: Path, names: list[str], remove: list[str]) -> None:
         record = self._read_record()
         run = 1 + max((entry.run for entry in record), default=0)
-        new = {_Entry(name, _checksum(stage / name), run) for name in names}
+        new = {_Entry(name, checksum(stage / name), run) for name in names}
         touched = {*names, *remove}
         if any(entry.name in touched for entry in record - self._seen):
             raise self._set_aside(stage, f"another command wrote in {self.path}")
@@ -114,10 +108,8 @@ class OutputFolder:
         # The record knows both the old and the new files until all have moved, in case of a kill.
         self._write_record(stage, record | new)
         for name in names:
-            try:
+            with _naming(self.path / name):
                 (stage / name).replace(self.path / name)
-            except OSError as error:
-                raise _naming(error, self.path / name) from None
         for name in remove:
             if self._is_ours(name, record):
                 (self.path / name).unlink()
@@ -141,7 +133,7 @@ class OutputFolder:
         known = {entry[:2] for entry in record if entry.name == name} | self._copies
         if not known or path.is_symlink() or not path.is_file():
             return False
-        return (name, _checksum(path)) in known
+        return (name, checksum(path)) in known
 
     def _read_record(self) -> set[_Entry]:
         path = self.path / RECORD
@@ -160,11 +152,9 @@ class OutputFolder:
         )
 
     def _write_record(self, stage: Path, record: set[_Entry]) -> None:
-        try:
+        with _naming(self.path / RECORD):
             (stage / RECORD).write_bytes(_encoded(record))
             (stage / RECORD).replace(self.path / RECORD)
-        except OSError as error:
-            raise _naming(error, self.path / RECORD) from None
 
 
 def _encoded(record: set[_Entry]) -> bytes:
@@ -173,11 +163,17 @@ def _encoded(record: set[_Entry]) -> bytes:
     return f"{json.dumps(fields, indent=1)}\n".encode()
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
+    """Return a file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _naming(error: OSError, path: Path) -> OSError:
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     """A full disk names no file, and other errors name the temporary one."""
-    return OSError(error.errno, os.strerror(error.errno) if error.errno else str(error), str(path))
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        raise OSError(error.errno, cause, str(path)) from None

@@ -10,7 +10,7 @@ import pandas as pd
 from .._checks import Floats
 from .._remarks import caution, note
 from .formats import open_table
-from .names import COMPENSATED, listing
+from .names import listing, raw_channel
 from .options import InputOptions, PathLike
 from .recipe import Spillover
 from .table import Table
@@ -75,8 +75,8 @@ def read_spillover(path: PathLike, options: InputOptions) -> Spillover:
     ) as table:
         cells = table.frame()
     if len(cells.columns) == len(cells) + 1:
-        cells = cells.set_index(cells.columns[0]).rename(index=_channel)
-    cells = cells.rename(columns=_channel)
+        cells = cells.set_index(cells.columns[0]).rename(index=raw_channel)
+    cells = cells.rename(columns=raw_channel)
     if set(cells.index) == set(cells.columns):
         cells = cells.reindex(cells.columns)
     # No entry reaches a thousand, so a comma can only be the decimal mark.
@@ -103,11 +103,6 @@ def _fault(spill: Floats, channels: list[str]) -> str:
         for row, column in np.argwhere(at)[:1]:
             return f"the entry in row {row + 1} under {channels[column]!r} {fault}"
     return ""
-
-
-def _channel(name: object) -> str:
-    """FlowJo writes "FITC-A :: CD3"."""
-    return COMPENSATED.sub("", str(name).partition("::")[0].strip())
 
 
 def _as_fractions(spill: Floats) -> Floats:

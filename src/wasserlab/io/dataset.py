@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from .._checks import Ints, Seed, integer_seed
+from .._options import OPTIONS, documented
+from .._remarks import objection
 from ..clouds import Clouds, with_recipe
 from ..parallel import Progress, tracked
-from .account import Account, Log, describe_cuts, look_alikes
-from .compensation import read_spillover
+from .account import Account, Log, Losses, describe_cuts, look_alikes
+from .compensation import compensated, compensated_if_it_has_a_matrix, read_spillover
 from .files import list_files, name_of, paths_of
 from .formats import NoRowsError, open_table, promised_cells
+from .guessing import fitted, holds_clouds, settle
 from .limits import check_clouds, check_points
 from .matching import Matcher
-from .missing import Losses
 from .names import key, listing
-from .options import InputOptions, Requirements, Source
-from .points import Points
+from .options import InputOptions, PathLike, Requirements, Source
+from .points import Points, group
 from .recipe import Recipe
-from .saved import file_of
-from .scaling import Rescale
-from .steps import Origin
+from .saved import SavedFile, caution_of_unknown_units
+from .steps import Origin, Rescale
 from .table import Table
-from .table_file import TableFile
 from .transforms import NORMAL_SCORES
 from .weights import Weighing
 
@@ -64,8 +65,69 @@ class Dataset:
         return pd.DataFrame(self.points.values, columns=self.recipe.names, copy=False)
 
 
+def read_clouds(
+    path: Source,
+    *,
+    like: Clouds | None = None,
+    random_state: Seed = 0,
+    progress: Progress = False,
+    **options: Any,
+) -> Clouds:
+    """Read clouds from a file, a folder or a list of files.
+
+    A table holds one point a row, or one cloud a row as lists. A folder holds one cloud a file,
+    named by the file's stem. ``print(clouds.account)`` says what was used, guessed and left out.
+    Its ``kept`` holds the columns of ``keep``, and its ``members`` each jet's event, mass and pT.
+
+    Parameters
+    ----------
+    like : Clouds
+        Clouds read earlier, or loaded from our own file. Their columns, transforms and scale are
+        used again, which is what makes the two comparable.
+    random_state : int
+        The seed of ``subsample``.
+    {options}
+    """
+    given = InputOptions(**options)
+    if like is not None and getattr(like, "recipe", None) is None:
+        raise ValueError(
+            "`like` must be clouds as read_clouds or load_clouds returned them, or a selection of "
+            "those; clouds that were made or changed in Python have no recipe to repeat"
+        )
+    recipe = None if like is None else like.recipe.for_input(given)
+    return read(
+        path, recipe or given, Requirements(), random_state=random_state, progress=progress
+    ).clouds
+
+
+read_clouds.__doc__ = (read_clouds.__doc__ or "").format(options=documented(OPTIONS))
+
+
+def read_table(
+    path: PathLike,
+    *,
+    columns: Sequence[str] | None = None,
+    tree: str | None = None,
+    compensate: bool = False,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+) -> pd.DataFrame:
+    """Read a CSV, TSV, Parquet, FCS, NumPy, HDF5, ROOT or LHE file, one event a row.
+
+    The values are as stored: none is scaled, or compensated unless ``compensate`` is true.
+    ``columns`` keeps only those, in any letter case; ``"Jet_pt[0]"`` is the first value of each
+    list. The other keywords are those of :func:`read_clouds`. Particles come as list columns.
+    ``table.attrs["notes"]`` lists what the reader assumed.
+    """
+    options = InputOptions(
+        columns=columns or (), tree=tree, compensate=compensate, decimal=decimal, encoding=encoding
+    )
+    with open_table(path, options) as table:
+        return (compensated(table) if compensate else table).frame(options.columns or None)
+
+
 def read(
-    source: Source,
+    source: Source | pd.DataFrame,
     how: InputOptions | Recipe,
     needs: Requirements,
     *,
@@ -74,14 +136,6 @@ def read(
 ) -> Dataset:
     """Read an input with a recipe, or with options, from which its first file settles one."""
     return _Reading(how, needs, random_state).dataset(source, progress)
-
-
-def clouds_of(frame: pd.DataFrame) -> Clouds:
-    """Take rows of a table from :func:`read_table` as clouds, with the default options."""
-    reading = _Reading(InputOptions(), Requirements())
-    reading.begin(file := reading.file(Table.of(frame)))
-    columns = [each.column for each in reading.recipe.coordinates]
-    return reading.points(file, columns).as_clouds(reading.recipe.names)
 
 
 def on_one_scale(first: Dataset, second: Dataset) -> tuple[Dataset, Dataset]:
@@ -113,7 +167,7 @@ class _Reading:
     matcher: Matcher
     weighing: Weighing
 
-    def __init__(self, how: InputOptions | Recipe, needs: Requirements, seed: Seed = 0) -> None:
+    def __init__(self, how: InputOptions | Recipe, needs: Requirements, seed: Seed) -> None:
         self.like = how if isinstance(how, Recipe) else None
         self.options = how.options if isinstance(how, Recipe) else how
         self.needs, self.rng, self.log = needs, np.random.default_rng(seed), Log()
@@ -122,13 +176,17 @@ class _Reading:
         if self.options.spillover and not self.like:
             self.spillover = read_spillover(self.options.spillover, self.options)
 
-    def dataset(self, source: Source, progress: Progress) -> Dataset:
-        options, where = self.options, listing(paths_of(source), 6)
-        files = list_files(
-            source, self.log, [*self.needs.ignore, *filter(None, [options.spillover])]
-        )
-        if len(files) > 1:
-            check_points(sum(min(promised_cells(f), options.subsample or 2**62) for f in files))
+    def dataset(self, source: Source | pd.DataFrame, progress: Progress) -> Dataset:
+        options = self.options
+        files: Sequence[Path | pd.DataFrame]
+        if isinstance(source, pd.DataFrame):
+            where, files = "the table", [source]
+        else:
+            where = listing(paths_of(source), 6)
+            ignore = [*self.needs.ignore, *filter(None, [options.spillover])]
+            files = paths = list_files(source, self.log, ignore)
+            if len(paths) > 1:
+                check_points(sum(min(promised_cells(p), options.subsample or 2**62) for p in paths))
         points = Points.joined(self._each_file(files, progress))
         if not len(points.sizes):
             fault = "fails a cut or lacks a value" if self.options.cut else "lacks a value"
@@ -144,31 +202,33 @@ class _Reading:
         if self.like is None:
             self._learn_scale(points)
             acquisition.caution_among_themselves(self.log)
+            panel = tuple(self.matcher.panel.items())
             settings = acquisition.settings or self.recipe.acquisition
-            self.recipe = replace(self.recipe, panel=self.matcher.panel, acquisition=settings)
+            self.recipe = replace(self.recipe, panel=panel, acquisition=settings)
         else:
             acquisition.caution_against(self.like.acquisition, self.log)
         self._compare_losses(where)
         return Dataset(points, self.kind, self.recipe, self._account(where, points))
 
-    def _each_file(self, paths: Sequence[Path], progress: Progress) -> Iterator[Points]:
+    def _each_file(
+        self, files: Sequence[Path | pd.DataFrame], progress: Progress
+    ) -> Iterator[Points]:
         empty: list[str] = []
-        for number, path in enumerate(tracked(paths, len(paths), "Reading", progress)):
+        as_text = [*self.options.id, *self.needs.carry]
+        for number, file in enumerate(tracked(files, len(files), "Reading", progress)):
             try:
-                with open_table(
-                    path, self.options, text=[*self.options.id, *self.needs.carry]
-                ) as table:
-                    file = self.file(table, name_of(path))
+                with open_table(file, self.options, text=as_text) as raw:
+                    table, name = self._compensated(raw), name_of(Path(raw.source))
                     if number == len(empty):
-                        self.begin(file, one_of_several=len(paths) > 1)
-                    if columns := file.columns(self.matcher):
-                        points = self.points(file, columns)
-                        if len(paths) > 1:
-                            _name_by_file(points.members, file.name)
+                        self._begin(table, one_of_several=len(files) > 1)
+                    if columns := self.matcher.find(table):
+                        points = self._points(table, columns, name)
+                        if len(files) > 1:
+                            _name_by_file(points.members, name)
                         yield points
             except NoRowsError:
-                empty.append(path.name)
-                if len(empty) == len(paths):
+                empty.append(Path(str(file)).name)
+                if len(empty) == len(files):
                     raise
         if empty:
             text = f"These files hold no events, and were left out: {listing(empty)}."
@@ -187,22 +247,23 @@ class _Reading:
         labels = points.carried[column] if column else points.members["file"]
         return pd.factorize(labels, use_na_sentinel=False)[0]
 
-    def file(self, table: Table, name: str = "") -> TableFile:
-        """Take a table as the next file, and compensate it."""
-        file = file_of(table, name, self.log)
+    def _compensated(self, table: Table) -> Table:
+        """Apply the matrix that is asked for, or else the file's own."""
+        if table.stored is not None:
+            return table  # It is too late, and a file that would have needed it is refused.
+        if self.options.compensate or self.spillover:
+            return compensated(table, self.spillover)
         # Nothing is known of a reference without a recipe, so files meet it as they are.
-        unasked = self.like is None or self.like.complete
-        file.compensate(self.options, self.spillover, unasked=unasked)
-        return file
+        if self.options.compensate is None and (self.like is None or self.like.complete):
+            return compensated_if_it_has_a_matrix(table)
+        return table
 
-    def begin(self, file: TableFile, *, one_of_several: bool = False) -> None:
+    def _begin(self, table: Table, *, one_of_several: bool) -> None:
         """Settle the recipe and the kind of data on the first file."""
-        needs, table = self.needs, file.table
-        if self.like is None:
-            recipe = self._settle(file)
-        else:
-            recipe = file.fit(self.like, one_of_several=one_of_several)
-        used = {column for each in recipe.coordinates for column in table.matches(each.asked)}
+        needs, recipe = self.needs, self.like or self._settle(table)
+        if self.like and table.stored is None:
+            recipe = fitted(recipe, table, one_of_several=one_of_several)
+        used = table.meant_by(each.asked for each in recipe.coordinates)
         for name, role in needs.roles.items():
             if used & set(table.matches(name)):
                 raise ValueError(f"{name!r} is the {role}, so it cannot be a coordinate too")
@@ -218,43 +279,94 @@ class _Reading:
             usable, option = needs.weights != "unusable", needs.weight_option
         self.weighing = Weighing(recipe.options, self.log, usable, option, besides=needs.roles)
 
-    def points(self, file: TableFile, columns: list[str]) -> Points:
-        """Apply the recipe to one file, whose ``columns`` are the coordinates."""
-        points = file.points(columns, self.recipe, self.needs, self.weighing)
-        if self.kind == "events" and points.sizes.max(initial=0) > 1:
-            raise ValueError(f"{file.table.source} holds clouds, where one event a row is needed")
-        origin = Origin(
-            table=file.table,
-            columns=columns,
-            names=self.recipe.names,
-            sizes=pd.Series(points.sizes, points.members["row"]),
-            weighted=file.has_weights(self.recipe),
-            options=self.options,
-            seed=self.seed,
-            log=self.log,
-        )
-        for step in file.steps(columns, self.recipe):
-            if len(points.sizes):
-                step.apply(points, origin)
-        if not len(points.sizes):
-            points.values = np.empty((0, len(origin.names)))
-        return points
-
-    def _settle(self, file: TableFile) -> Recipe:
+    def _settle(self, table: Table) -> Recipe:
         options, members, log = self.options, self.needs.members, self.log
-        if members == "events" or (members == "either" and not file.holds_clouds(options)):
+        if members == "events" or (members == "either" and not holds_clouds(table, options)):
             options = replace(options, rows=True)
-        recipe = file.settle(options, self.needs)
+        if table.stored is None:
+            recipe = settle(table, options, self.needs)
+        else:
+            recipe = SavedFile(table, table.stored, log).settle(options, self.needs)
         log.left_out.update({each.column: each.reason for each in recipe.left_out})
         if pairs := [f"{c.column} is {c.marker}" for c in recipe.coordinates if c.marker]:
             log.note("markers", f"Channels and markers: {listing(pairs, 60)}.")
-        file.describe(recipe)
+        if table.stored is not None and recipe.complete:
+            log.note(
+                "saved-recipe",
+                f"{table.source} was saved with its recipe, which was applied to every input.",
+            )
+        elif table.stored is None and recipe.particles:
+            used = [each.column for each in recipe.coordinates]
+            pt = "pT" if len(used) > 2 else "nothing, as there is no pT column"
+            weight = recipe.options.weight or pt
+            log.note("particles", f"Particles are from {listing(used)}, weighted by {weight}.")
         if recipe.particles and not recipe.options.jets:
             log.note(
                 "not-aligned",
                 "The particles were not aligned; `jets=True` centres and turns each cloud.",
             )
         return recipe
+
+    def _points(self, table: Table, columns: list[str], name: str) -> Points:
+        """Apply the recipe to one file, whose ``columns`` are the coordinates."""
+        recipe, options, weight = self.recipe, self.options, self.options.weight
+        if table.stored is None:
+            if self.needs.weights == "optional" and not table.meant_by([weight]):
+                weight = None
+            points = self._grouped(table, columns, weight, options, name)
+            self.weighing.apply(points, table, columns, weight)
+            self._check_units(table)
+            weighted, steps = bool(options.weight), recipe.steps
+        else:
+            saved = SavedFile(table, table.stored, self.log)
+            weight = weight if table.meant_by([weight]) else table.names[-1]
+            by_name = replace(options, id=table.names[0], rows=False)
+            points = self._grouped(table, columns, weight, by_name, name)
+            weighted = not table.stored.has_equal_weights
+            if options.jets and saved.done.options.jets and weighted:
+                points.members[["mass", "pt"]] = saved.masses_and_pts()
+            steps = saved.steps(columns, recipe)
+        if self.kind == "events" and points.sizes.max(initial=0) > 1:
+            raise ValueError(f"{table.source} holds clouds, where one event a row is needed")
+        origin = Origin(
+            table=table,
+            columns=columns,
+            names=recipe.names,
+            sizes=pd.Series(points.sizes, points.members["row"]),
+            weighted=weighted,
+            options=options,
+            seed=self.seed,
+            log=self.log,
+        )
+        for step in steps:
+            if len(points.sizes):
+                step.apply(points, origin)
+        if not len(points.sizes):
+            points.values = np.empty((0, len(origin.names)))
+        return points
+
+    def _grouped(
+        self, table: Table, columns: list[str], weight: str | None, options: InputOptions, name: str
+    ) -> Points:
+        for remark in table.remarks:
+            if remark.level == "note":
+                self.log.note(remark.code, str(remark))
+            else:
+                without_numbers = re.sub(r"\d[\d,]*", "", remark)
+                self.log.caution(remark.code, f"{table.source}: {remark}", about=without_numbers)
+        recipe = replace(self.recipe, options=options)
+        return group(table, columns, weight, recipe, self.needs, self.log, name)
+
+    def _check_units(self, table: Table) -> None:
+        if not (self.recipe.complete or self.options.jets):
+            caution_of_unknown_units(table, self.log)
+        elif table.markers is not None and self.recipe.leaves_stored_values:
+            text = (
+                "The reference keeps a cytometer's values as stored, on which the brightest channel "
+                "decides every distance. Read it with `transform='normal-scores'`, or if that is "
+                "meant, with `transform='none'`."
+            )
+            self.log.add(objection("stored-values", text))
 
     def _subsample_events(self, points: Points) -> None:
         most, n = self.options.subsample, len(points.sizes)
@@ -263,10 +375,8 @@ class _Reading:
             self.log.dropped["rows to keep a random subsample"] += points.drop(points.sizes == 0)
 
     def _compare_losses(self, where: str) -> None:
-        losses, of_rows = (
-            Losses(self.log.examined, tuple((+self.log.missing).items())),
-            self.options.rows,
-        )
+        losses = Losses(self.log.examined, tuple((+self.log.missing).items()))
+        of_rows = self.options.rows
         if self.like and (remark := losses.against(self.like.losses, where, of_rows=of_rows)):
             self.log.add(remark)
         self.recipe = replace(self.recipe, losses=losses)
@@ -277,7 +387,8 @@ class _Reading:
         if standardize is None:
             by_method = self.kind == "events" and needs.scales_events
             by_scores = set(recipe.transforms) == {NORMAL_SCORES}
-            standardize = recipe.mixes_transforms and not by_method
+            kinds = {form.partition(":")[0] for form in recipe.transforms}
+            standardize = len(kinds) > 1 and not by_method  # Unlike transforms give unlike ranges.
             standardize |= self.kind == "rows" and needs.scales_rows and not by_scores
         if not recipe.rescale:
             learned = Rescale.learn(points, recipe.transforms, standardize=standardize)

@@ -22,6 +22,7 @@ OUTPUTS = {
     "events.csv": rb'"?name"?,"?log_ratio',
     "cells.csv": rb'"?name"?,"?event"?,"?score"?,"?marked',
     "people.csv": rb'"?person"?,"?group"?,"?batch"?,"?excess_share',
+    "runs.csv": rb'"?name"?,"?events"?,"?z"?,"?p_value',
     "weights.csv": rb'"?row"?,"?ratio"?,"?weight',
     "distances.csv": rb'"?SW2 between',
     "result.json": rb'\{\s*"format": "wasserlab.result"',

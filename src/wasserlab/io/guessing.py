@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from .._checks import Floats
-from .lists import flatten
-from .names import COMPENSATED, MASS_CHANNEL, channel_of, key, listing, words_of
-from .options import InputOptions
-from .particles import in_role_order, particle_columns, pt_beside, unnamed_particles
+from .names import MASS_CHANNEL, channel_of, key, listing, raw_channel, words_of
+from .options import InputOptions, Requirements
+from .particles import in_role_order, particle_columns, role_of, unnamed_particles
 from .recipe import Coordinate, LeftOut, Recipe
 from .steps import WrapAngle
-from .table import Table, is_numeric
+from .table import Table, as_floats, is_numeric
 
 
 def _made_of(core: str, others: str) -> re.Pattern[str]:
@@ -60,10 +59,10 @@ class Unsure(LeftOut):
     """A column of which the user must say whether it is a coordinate."""
 
 
-def settle(table: Table, options: InputOptions, *, besides: Collection[str] = ()) -> Recipe:
-    """Fill in whatever the options leave open. The columns ``besides`` are no coordinates."""
+def settle(table: Table, options: InputOptions, needs: Requirements) -> Recipe:
+    """Fill in whatever the options leave open."""
     roles = [*options.id, *filter(None, [options.weight])]
-    taken = {*map(table.find, roles), *(c for name in besides for c in table.matches(name))}
+    taken = {*map(table.find, roles), *table.meant_by(needs.roles)}
     free = [name for name in table.names if name not in taken]
     lists = [] if options.rows else [name for name in free if name in table.lists]
     names, particles = list(options.columns), options.jets
@@ -82,17 +81,44 @@ def settle(table: Table, options: InputOptions, *, besides: Collection[str] = ()
     if particles:
         names = in_role_order(names)
         if len(names) == 2 and options.weight is None:
-            options = replace(options, weight=pt_beside(names[0], table.names))
-    used = {*map(table.find, names), *(table.matches(options.weight) if options.weight else ())}
+            beside = (n for n in table.names if role_of(n) == (role_of(names[0])[0], "pt"))
+            options = replace(options, weight=next(beside, None))
+    used = {*map(table.find, names), *table.meant_by([options.weight])}
     used |= {name.rpartition("[")[0] for name in used}
     left_out += unread_columns(table, options)
+    coordinates = coordinates_in(table, names, options)
+    # A method that takes only events reports on their values, and scales them by itself.
+    may_be_cells = needs.members != "events" and not particles
     return Recipe(
         options=options,
-        coordinates=coordinates_in(table, names, options),
+        coordinates=coordinates,
         particles=particles,
         angles=() if options.jets else _angles(table, names, particles),
         left_out=tuple(each for each in left_out if each.column not in used),
+        of_cells=may_be_cells and _are_intensities(table, coordinates, options),
     )
+
+
+def holds_clouds(table: Table, options: InputOptions) -> bool:
+    """Whether a file that may be either is clouds, and not one event a row."""
+    if table.stored is not None:
+        return not table.stored.recipe.options.rows
+    if options.id or options.jets:
+        return True
+    if options.columns:
+        return table.find(options.columns[0]) in table.lists
+    return bool(table.lists) and all(why_not(table, name) for name in table.names)
+
+
+def fitted(like: Recipe, table: Table, *, one_of_several: bool) -> Recipe:
+    """Fit another input's recipe to a table that may be laid out otherwise."""
+    options = like.options
+    if (one_of_several or table.markers is not None) and not table.meant_by(options.id):
+        options = replace(options, id=())  # The file is one cloud.
+    renamed = options.columns and set(options.columns) != {c.asked for c in like.coordinates}
+    if options.jets and (renamed or not like.complete):
+        return replace(settle(table, options, Requirements()), scale=like.scale)
+    return replace(like, options=options)
 
 
 def unread_columns(table: Table, options: InputOptions) -> list[LeftOut]:
@@ -108,10 +134,8 @@ def _angles(table: Table, names: list[str], particles: bool) -> tuple[WrapAngle,
     found = []
     for j, name in enumerate(map(table.find, names)):
         if any(map(_AZIMUTH.fullmatch, words_of(name))):
-            column = table.get(name)
-            values = _numbers(pd.Series(flatten(column)[0]) if name in table.lists else column)
             # A particle's φ is its last column, whether or not a file also has one for pT.
-            found.append(WrapAngle.of(-1 if particles else j, values))
+            found.append(WrapAngle.of(-1 if particles else j, _numbers(table.flat(name))))
     return tuple(filter(None, found))
 
 
@@ -130,7 +154,9 @@ def why_not(
         return LeftOut(name, "a weight")  # An LHE file's, which are slow to read.
     if table.native_weight == "weight" and name == "scale":
         return LeftOut(name, "the generator's setting, and no observable")
-    column = pd.Series(flatten(table.get(name))[0]) if among_lists else table.get(name)
+    if _names_a_weight(name, table):
+        return LeftOut(name, "a weight")
+    column = table.flat(name)
     if found := _by_whole_name(name, column) or _by_word(name, column):
         return found
     if among_lists:
@@ -142,10 +168,14 @@ def why_not(
     return None
 
 
-def are_intensities(table: Table, recipe: Recipe) -> bool:
-    """Whether the points of clouds are cells under their markers' names, and not yet transformed."""
-    columns = [each.column for each in recipe.coordinates if each.column not in table.lists]
-    if recipe.options.rows or sum(map(bool, map(_CD_MARKER.search, columns))) < 3:
+def _are_intensities(
+    table: Table, coordinates: Iterable[Coordinate], options: InputOptions
+) -> bool:
+    """Whether the values are a cytometer's, or stand under its markers' names untransformed."""
+    if table.markers is not None:
+        return True
+    columns = [each.column for each in coordinates if each.column not in table.lists]
+    if options.rows or sum(map(bool, map(_CD_MARKER.search, columns))) < 3:
         return False
     return any(_numbers(table.get(name)).max(initial=0) > _MOST_TRANSFORMED for name in columns)
 
@@ -154,7 +184,7 @@ def weight_columns(table: Table) -> list[str]:
     """The columns whose whole name says that they hold the rows' weights."""
     plain = (name for name in table.names if name not in table.lists)
     counts = {f"n{name}" for name in table.lists}  # ROOT keeps the length of each list.
-    return [name for name in plain if name not in counts and _names_a_weight(name, table.get)]
+    return [name for name in plain if name not in counts and _names_a_weight(name, table)]
 
 
 def looks_measured(table: Table, name: str, options: InputOptions | None = None) -> bool:
@@ -167,8 +197,7 @@ def _of_the_instrument(table: Table, name: str) -> str | None:
     channel = channel_of(name)
     if key(channel) in _PULSE_SHAPE and any(map(MASS_CHANNEL.match, table.names)):
         return "describes the mass cytometer's pulse"
-    copies = (COMPENSATED.sub("", channel_of(c)) for c in table.compensated)
-    if name not in table.compensated and channel in copies:
+    if name not in table.compensated and channel in map(raw_channel, table.compensated):
         return "its compensated copy is used"
     if _CLOCK.fullmatch(" ".join(words_of(channel))):
         return "a clock"
@@ -178,18 +207,16 @@ def _of_the_instrument(table: Table, name: str) -> str | None:
     return "a clock" if values[-1] > values[0] and (values[1:] >= values[:-1]).all() else None
 
 
-def _names_a_weight(name: str, get: Callable[[str], pd.Series]) -> bool:
+def _names_a_weight(name: str, table: Table) -> bool:
     """A column w may also be the third of u, v and w, but weights are mostly positive."""
     if key(name) == "w":
-        values = _numbers(get(name))
+        values = _numbers(table.flat(name))
         return bool(values.sum() >= np.abs(values).sum() / 3)
     return bool(_WEIGHT.fullmatch(" ".join(words_of(name))))
 
 
 def _by_whole_name(name: str, column: pd.Series) -> LeftOut | None:
     whole = " ".join(words_of(name))
-    if _names_a_weight(name, lambda _: column):
-        return LeftOut(name, "a weight")
     if _IDENTIFIER.fullmatch(whole) or whole in ("jet", "cloud"):
         return LeftOut(name, "a counter or an identifier")
     if _CLOCK.fullmatch(whole):
@@ -227,7 +254,7 @@ def _by_word(name: str, column: pd.Series) -> LeftOut | None:
 
 def _numbers(column: pd.Series) -> Floats:
     """Return the finite numbers among a column's values."""
-    values = pd.to_numeric(column.dropna(), errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    values = as_floats(column.dropna())
     return values[np.isfinite(values)]
 
 

@@ -10,6 +10,7 @@ from .account import Log
 from .cuts import Cut
 from .guessing import looks_measured, unread_columns, why_not
 from .names import COMPENSATED, antigen, key, listing
+from .particles import in_role_order
 from .recipe import Coordinate, Recipe, Settings
 from .table import Table
 
@@ -32,11 +33,14 @@ class Matcher:
     _having: dict[str, set[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._panel = dict(self.recipe.panel)
+        #: The recipe's ``panel``, with what the files so far have added to it.
+        self.panel = dict(self.recipe.panel)
         self.acquisition = Acquisition()
 
-    def find(self, table: Table) -> list[str]:
-        """Return the table's own name of each coordinate that it has."""
+    def find(self, table: Table) -> list[str] | None:
+        """Return the table's own name of each coordinate; None once any file has lacked one."""
+        if table.stored is not None and self.recipe.particles and table.stored.dim == 2:
+            return in_role_order(table.names[1:-1])  # They are (rapidity, φ) already.
         self._files.append(table.source)
         found = {}
         for each in self.recipe.coordinates:
@@ -45,23 +49,11 @@ class Matcher:
                 having.add(table.source)
                 found[each] = column
         self.acquisition.add(table, {each.column: column for each, column in found.items()})
-        return [found[each] for each in self.recipe.coordinates if each in found]
-
-    def check_other_columns(self, table: Table, found: Sequence[str]) -> None:
-        """List the columns that are not used, and check the markers of those that are cut on."""
-        self._list_new_columns(table, found)
-        if table.markers is not None:
+        columns = [found[each] for each in self.recipe.coordinates if each in found]
+        if table.stored is None:
+            self._list_new_columns(table, columns)
             self._check_gates(table)
-
-    @property
-    def all_agree(self) -> bool:
-        """Whether no file so far lacks a measurement that another has."""
-        return not self._lacking()
-
-    @property
-    def panel(self) -> tuple[tuple[str, str], ...]:
-        """The recipe's ``panel``, with what the files so far have added to it."""
-        return tuple(self._panel.items())
+        return None if self._lacking() else columns
 
     def finish(self) -> None:
         """Once all files have been seen, say which columns are missing from which."""
@@ -88,7 +80,7 @@ class Matcher:
         column = table.find(name)
         marker, has = wanted.marker, table.marker(column)
         if has and not marker:
-            marker = self._panel.setdefault(wanted.asked, has)
+            marker = self.panel.setdefault(wanted.asked, has)
         if marker and has and key(marker) != key(has):
             fault = f"{table.source} measures {has!r} on {column!r}, and other files {marker!r}"
             if name != wanted.asked or not self.recipe.options.columns:
@@ -125,11 +117,11 @@ class Matcher:
         )
 
     def _check_gates(self, table: Table) -> None:
-        for text in self.recipe.options.cut:
+        for text in () if table.markers is None else self.recipe.options.cut:
             for j, column in enumerate(Cut.parse(text).columns(table)):
                 if (has := table.marker(column)) is None:
                     continue
-                marker = self._panel.setdefault(f"column {j} of {text}", has)
+                marker = self.panel.setdefault(f"column {j} of {text}", has)
                 if antigen(marker) != antigen(has):
                     self.log.caution(
                         "cut-on-other-marker",
@@ -140,10 +132,9 @@ class Matcher:
 
     def _list_new_columns(self, table: Table, found: Sequence[str]) -> None:
         options = self.recipe.options
-        roles = [*options.id, *filter(None, [options.weight]), *self.besides]
-        known = {*found, *(column for name in roles for column in table.matches(name))}
+        left_out = [each.column for each in self.recipe.left_out]
+        known = {*found, *table.meant_by([*options.id, options.weight, *self.besides, *left_out])}
         known |= {name.rpartition("[")[0] for name in found}
-        known |= {c for each in self.recipe.left_out for c in table.matches(each.column)}
         guessed = not (options.columns or self.recipe.particles)
         among_lists = any(column in table.lists for column in found)
         settled_on_this = self.sets_recipe and len(self._files) == 1

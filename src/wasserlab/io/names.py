@@ -38,6 +38,15 @@ def channel_of(name: str) -> str:
     return name.partition("::")[0].strip()
 
 
+def raw_channel(name: object) -> str:
+    """A column's channel, as it was called before any compensation.
+
+    >>> raw_channel("Comp-FITC-A :: CD4")
+    'FITC-A'
+    """
+    return COMPENSATED.sub("", channel_of(str(name)))
+
+
 def antigen(marker: str) -> str:
     """What a cytometer's marker measures, without its dye or metal.
 

@@ -17,7 +17,9 @@ from .._normal_scores import NormalScores
 from .._options import OPTIONS
 from ..clouds import Clouds, with_recipe
 from ..jets.kinematics import JET_COLUMNS
-from .jet_steps import (
+from .account import Losses
+from .options import InputOptions
+from .particles import (
     Align,
     CheckWidth,
     Cluster,
@@ -26,10 +28,7 @@ from .jet_steps import (
     NameEvents,
     ToRapidityPhi,
 )
-from .missing import DropMissing, Losses
-from .options import InputOptions
-from .scaling import Rescale
-from .steps import DropEmpty, Gate, Step, Subsample, Transform, WrapAngle
+from .steps import DropEmpty, DropMissing, Gate, Rescale, Step, Subsample, Transform, WrapAngle
 from .transforms import NORMAL_SCORES, untransformed
 
 #: Each setting, such as "voltage of FL1", with the values that it has in some files.
@@ -155,6 +154,11 @@ class Recipe:
         return shown if len(set(shown)) == len(shown) else tuple(c.column for c in self.coordinates)
 
     @property
+    def doubtful(self) -> list[str]:
+        """The columns that were left out, and may be measurements after all."""
+        return [each.column for each in self.left_out if each.doubtful]
+
+    @property
     def transforms(self) -> tuple[str, ...]:
         """The transform of each resulting coordinate."""
         default = self.options.default_transform or (NORMAL_SCORES if self.of_cells else "none")
@@ -199,9 +203,11 @@ class Recipe:
         return replace(self, scores=learned.scores, scale=learned.scale)
 
     @property
-    def mixes_transforms(self) -> bool:
-        """Whether the coordinates have transforms of different kinds, and so unlike ranges."""
-        return len({form.partition(":")[0] for form in self.transforms}) > 1
+    def leaves_stored_values(self) -> bool:
+        """Whether clouds get no scale though nobody chose that, as with a reference saved long ago."""
+        options = self.options
+        chosen = options.default_transform or options.standardize or options.rows or self.particles
+        return not chosen and set(self.transforms) == {"none"}
 
     def off_scale(self, values: Floats, j: int) -> Floats:
         """Return values of coordinate j as they were before normal scores and standardising."""

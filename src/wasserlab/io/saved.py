@@ -7,8 +7,7 @@ recipe cannot be mended, and is refused here.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NoReturn
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,60 +15,24 @@ from .._checks import Floats
 from ..clouds import Clouds
 from ..jets.observables import jet_mass, jet_pt
 from .account import Log
-from .formats.exports import is_export
+from .formats.exports import are_channels
 from .guessing import coordinates_in
-from .matching import Matcher
-from .missing import DropMissing
 from .options import InputOptions, Requirements
 from .particles import in_role_order
-from .points import Points
-from .recipe import Coordinate, LeftOut, Recipe, Spillover
-from .scaling import Rescale
-from .steps import Gate, Origin, Step, Transform, WrapAngle
+from .recipe import Coordinate, LeftOut, Recipe
+from .steps import DropMissing, Gate, Rescale, Step, Transform, Unscale, WrapAngle
 from .table import Table
-from .table_file import TableFile, leaves_stored_values
-from .weights import Weighing
 
 
-def file_of(table: Table, name: str, log: Log) -> TableFile:
-    """Return a table as the kind of file that it is."""
-    if table.stored is None:
-        return TableFile(table, name, log)
-    return SavedFile(table, name, log, table.stored, table.stored.recipe)
-
-
-def _angles_among(recipe: Recipe, names: Sequence[str], table: Table) -> tuple[WrapAngle, ...]:
-    """Return a recipe's angles by their places among the columns that are now asked for."""
-    places = {table.find(name): j for j, name in enumerate(names)}
-    columns = ((angle, recipe.coordinates[angle.j].column) for angle in recipe.angles)
-    return tuple(replace(angle, j=places[column]) for angle, column in columns if column in places)
-
-
-@dataclass(frozen=True)
-class Unscale(Step):
-    """Take saved points off the scale that they were saved on."""
-
-    scale: Rescale
-
-    def apply(self, points: Points, origin: Origin) -> None:
-        points.values = self.scale.undone(points.values)
-
-
-@dataclass
-class SavedFile(TableFile):
+class SavedFile:
     """A file of ``clouds`` that have been through the recipe ``done``.
 
     Its table has the clouds' names, then a column of lists for each coordinate, then the weights.
     """
 
-    clouds: Clouds
-    done: Recipe
-
-    def compensate(self, options: InputOptions, matrix: Spillover | None, *, unasked: bool) -> None:
-        """It is too late for that, and :meth:`steps` refuses a file that would have needed it."""
-
-    def holds_clouds(self, options: InputOptions) -> bool:
-        return not self.done.options.rows
+    def __init__(self, table: Table, clouds: Clouds, log: Log) -> None:
+        self.table, self.clouds, self.log = table, clouds, log
+        self.done: Recipe = clouds.recipe
 
     def settle(self, options: InputOptions, needs: Requirements) -> Recipe:
         """Take the stored recipe, with any steps that the options add."""
@@ -86,43 +49,13 @@ class SavedFile(TableFile):
                 angles=() if options.jets else _angles_among(recipe, names, table),
                 left_out=(*recipe.left_out, *(LeftOut(name, "not asked for") for name in unused)),
             )
-        if needs.analysed and recipe.complete and leaves_stored_values(recipe):
+        if needs.analysed and recipe.complete and recipe.leaves_stored_values:
             markers = any(each.marker for each in recipe.coordinates)
-            channels = is_export(replace(table, markers=None, stored=None))
-            recipe = replace(recipe, of_cells=markers or channels)
+            recipe = replace(recipe, of_cells=markers or are_channels(table.names))
         # The stored scale may come from other clouds, so it is kept only while nothing else changes.
         if set(options.chosen()) & {"standardize", "columns", "arcsinh", "transform", "jets"}:
             return recipe.with_scale(Rescale())
         return recipe
-
-    def describe(self, recipe: Recipe) -> None:
-        if recipe.complete:
-            self.log.note(
-                "saved-recipe",
-                f"{self.table.source} was saved with its recipe, which was applied to every input.",
-            )
-
-    def fit(self, like: Recipe, *, one_of_several: bool) -> Recipe:
-        return like
-
-    def columns(self, matcher: Matcher) -> list[str] | None:
-        if matcher.recipe.particles and self.clouds.dim == 2:
-            return in_role_order(self.table.names[1:-1])  # They are (rapidity, φ) already.
-        found = matcher.find(self.table)
-        return found if matcher.all_agree else None
-
-    def has_weights(self, recipe: Recipe) -> bool:
-        return not self.clouds.has_equal_weights
-
-    def points(
-        self, columns: Sequence[str], recipe: Recipe, needs: Requirements, weighing: Weighing
-    ) -> Points:
-        by_name = replace(recipe.options, id=self.table.names[0], rows=False)
-        weight = self._named_weight(recipe) or self.table.names[-1]
-        points = self._grouped(columns, weight, replace(recipe, options=by_name), needs)
-        if recipe.options.jets and self.done.options.jets and self.has_weights(recipe):
-            points.members[["mass", "pt"]] = self._masses_and_pts()
-        return points
 
     def steps(self, columns: Sequence[str], recipe: Recipe) -> list[Step]:
         """Return the recipe's steps less those that were done, or refuse a file that does not fit."""
@@ -136,7 +69,7 @@ class SavedFile(TableFile):
         missing = [step for step in steps if step.setting]
         surplus = [step for step in done if step not in recipe.steps]
         if surplus and (recipe.complete or any(isinstance(step, Transform) for step in missing)):
-            self._refuse(f"with {surplus[0].setting}")
+            raise self._refusal(f"with {surplus[0].setting}")
         self._check_compensation_and_weights(recipe)
         scale, in_file_units = before.rescale, all(isinstance(step, Gate) for step in done)
         for step in missing:
@@ -152,7 +85,7 @@ class SavedFile(TableFile):
         elif scale and (recipe.complete or recipe.options.standardize):
             steps.insert(0, Unscale(scale))
         elif scale or surplus:
-            self._caution_of_unknown_units()
+            caution_of_unknown_units(self.table, self.log)
         return [step for step in steps if in_file_units or not step.needs_file_units]
 
     def _done_to(self, columns: Sequence[str], recipe: Recipe) -> Recipe:
@@ -170,31 +103,29 @@ class SavedFile(TableFile):
             scale=done.scale and tuple(done.scale[j] for j in at),
         )
 
-    def _named_weight(self, recipe: Recipe) -> str | None:
-        """A saved coordinate may be asked for as the weight."""
-        weight = recipe.options.weight
-        return weight if weight and self.table.matches(weight) else None
-
     def _check_compensation_and_weights(self, recipe: Recipe) -> None:
         done, options = self.done, recipe.options
         compensated = self.table.compensated or done.options.compensate or done.options.spillover
         if (options.compensate or options.spillover) and done.complete and not compensated:
-            self._refuse("without compensation")
-        if recipe.particles or self._named_weight(recipe):
+            raise self._refusal("without compensation")
+        if recipe.particles or self.table.meant_by(
+            [options.weight]
+        ):  # It names a saved coordinate.
             return
-        weighted = bool(done.options.weight) if done.complete else self.has_weights(recipe)
+        weighted = bool(done.options.weight) if done.complete else not self.clouds.has_equal_weights
         if options.weight and not weighted:
-            self._refuse("without `weight`")
+            raise self._refusal("without `weight`")
         if weighted and not options.weight and recipe.complete and done.complete:
-            self._refuse("with `weight`")
+            raise self._refusal("with `weight`")
 
-    def _refuse(self, how: str) -> NoReturn:
-        raise ValueError(
+    def _refusal(self, how: str) -> ValueError:
+        return ValueError(
             f"{self.table.source} was saved {how}, unlike what is asked or the other inputs; "
             "use one setting for all, or read its original files again"
         )
 
-    def _masses_and_pts(self) -> Floats:
+    def masses_and_pts(self) -> Floats:
+        """Return what aligned jets measured before their alignment, as far as that is known."""
         if self.table.stored_jets is not None:
             return self.table.stored_jets
         self.log.note(
@@ -204,3 +135,20 @@ class SavedFile(TableFile):
         )
         jets = self.clouds.with_points(self.done.rescale.undone(self.clouds.all_points))
         return np.column_stack([jet_mass(jets), jet_pt(jets)])
+
+
+def _angles_among(recipe: Recipe, names: Sequence[str], table: Table) -> tuple[WrapAngle, ...]:
+    """Return a recipe's angles by their places among the columns that are now asked for."""
+    places = {table.find(name): j for j, name in enumerate(names)}
+    columns = ((angle, recipe.coordinates[angle.j].column) for angle in recipe.angles)
+    return tuple(replace(angle, j=places[column]) for angle, column in columns if column in places)
+
+
+def caution_of_unknown_units(table: Table, log: Log) -> None:
+    """Say that a table meets a reference of which only the columns are known."""
+    log.caution(
+        "unknown-recipe",
+        "The reference was saved without a recipe, so it may be in other units than "
+        f"{table.source}, or weighted otherwise. To be sure, read its original files and "
+        "save them again.",
+    )

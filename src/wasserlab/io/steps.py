@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from .._checks import Floats
+from .._normal_scores import NormalScores
+from .._scale import Scale
 from .account import Log
 from .cuts import Cut
-from .lists import flatten
 from .options import InputOptions
 from .points import Points
-from .table import Table
-from .transforms import transformed
+from .table import Table, flatten
+from .transforms import NORMAL_SCORES, transformed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +144,26 @@ def _of_each_point(name: str, points: Points, origin: Origin) -> Floats:
     return values[starts[at] + points.rows].astype(np.float64)
 
 
+class DropMissing(Step):
+    """Count the points that lack a coordinate or their weight, and drop them if that is allowed."""
+
+    def apply(self, points: Points, origin: Origin) -> None:
+        log = origin.log
+        log.examined += len(points.values)
+        if not origin.options.drop_missing:
+            return
+        gaps, unweighted = np.isnan(points.values), np.isnan(points.weights)
+        names = origin.names if len(origin.names) == len(origin.columns) else origin.columns
+        for name, column, n in zip(names, origin.columns, gaps.sum(axis=0), strict=True):
+            # To ask for Jet_pt[1] is to select the events that have two jets, in every input alike.
+            if column in origin.table.names:
+                log.missing[name] += int(n)
+        log.missing["the weight"] += int(unweighted.sum())
+        what = "rows" if origin.options.rows else "points"
+        incomplete = gaps.any(axis=1) | unweighted
+        log.dropped[f"{what} with a missing value"] += points.keep_points(~incomplete)
+
+
 class DropEmpty(Step):
     """Drop the members that have no points, or refuse them."""
 
@@ -192,3 +213,74 @@ class Transform(Step):
     def apply(self, points: Points, origin: Origin) -> None:
         j, what = origin.names.index(self.name), f"{origin.table.source}: {self.name!r}"
         points.values[:, j] = transformed(points.values[:, j], self.form, what)
+
+
+@dataclass(frozen=True)
+class Rescale(Step):
+    """Give coordinates their normal ``scores``, then apply each (mean, deviation) of ``scale``."""
+
+    scores: tuple[NormalScores | None, ...] = ()
+    scale: tuple[tuple[float, float], ...] | None = None
+
+    @classmethod
+    def learn(cls, points: Points, transforms: Sequence[str], *, standardize: bool) -> Rescale:
+        """Learn the step from points that have no scale yet, and do it to them.
+
+        Every cloud counts equally, and so does every row.
+        """
+        values = points.values
+        if points.sizes.max() == 1:
+            shares, starts = np.ones(len(values)), np.empty(0, np.int64)
+        else:
+            shares, starts = points.as_clouds(None).all_weights, np.cumsum(points.sizes)[:-1]
+        scores: tuple[NormalScores | None, ...] = ()
+        if NORMAL_SCORES in transforms:
+            scores = tuple(
+                NormalScores.of(zip(np.split(x, starts), np.split(shares, starts), strict=True))
+                if form == NORMAL_SCORES
+                else None
+                for x, form in zip(values.T, transforms, strict=True)
+            )
+            cls(scores).put_on(values)
+        if not standardize:
+            return cls(scores)
+        scale = Scale.of(values, shares)
+        scale.apply(values, out=values)
+        return cls(scores, tuple(zip(scale.mean.tolist(), scale.deviation.tolist(), strict=True)))
+
+    def __bool__(self) -> bool:
+        return bool(self.scores or self.scale)
+
+    def apply(self, points: Points, origin: Origin) -> None:
+        points.values = np.require(points.values, requirements="W")
+        self.put_on(points.values)
+
+    def put_on(self, values: Floats) -> None:
+        """Put an (n, d) array on this scale, in place."""
+        for j, scores in enumerate(self.scores):
+            if scores is not None:
+                values[:, j] = scores.apply(values[:, j])
+        if self.scale is not None:
+            Scale(*np.array(self.scale).T).apply(values, out=values)
+
+    def take_off(self, values: Floats, j: int) -> Floats:
+        """Undo :meth:`put_on` for values of coordinate j."""
+        if self.scale is not None:
+            mean, deviation = self.scale[j]
+            values = values * deviation + mean
+        scores = self.scores[j] if self.scores else None
+        return values if scores is None else scores.undo(values)
+
+    def undone(self, values: Floats) -> Floats:
+        """Return an (n, d) array as it was before :meth:`put_on`."""
+        return np.column_stack([self.take_off(x, j) for j, x in enumerate(values.T)])
+
+
+@dataclass(frozen=True)
+class Unscale(Step):
+    """Take saved points off the scale that they were saved on."""
+
+    scale: Rescale
+
+    def apply(self, points: Points, origin: Origin) -> None:
+        points.values = self.scale.undone(points.values)

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import Floats
 from ..clouds import Clouds, as_clouds, with_recipe
-from .atomic import OutputFolder, staged
+from .atomic import OutputFolder, whole_file
 from .options import PathLike
 from .recipe import Recipe
 
@@ -56,8 +56,8 @@ class Format:
         stored: dict[str, Any] = {name: np.asarray(array) for name, array in arrays.items()}
         if objects := [name for name, array in stored.items() if array.dtype.hasobject]:
             raise TypeError(f"the arrays {objects} hold Python objects, which would be pickled")
-        header, path = np.frombuffer(self.header(**fields), dtype=np.uint8), Path(path)
-        with staged(path.parent) as stage, (stage / path.name).open("wb") as file:
+        header = np.frombuffer(self.header(**fields), dtype=np.uint8)
+        with whole_file(path) as file:
             np.savez_compressed(file, header=header, **stored)
 
     def load(self, path: PathLike, *, arrays: bool = True) -> Archive:
@@ -143,20 +143,17 @@ def _measured(clouds: Clouds) -> dict[str, Any]:
 
 def load_clouds(path: PathLike) -> Clouds:
     """Read a file written by :func:`save_clouds`."""
-    return clouds_in(None, path)[0]
+    return clouds_in(CLOUDS.load(path))
 
 
-def clouds_in(_: Any, path: PathLike) -> tuple[Clouds, dict[str, Any]]:
-    """Return the clouds and the settings in a file of ours."""
-    archive = CLOUDS.load(path)
+def clouds_in(archive: Archive) -> Clouds:
+    """Return the clouds in an archive of that kind."""
     points, sizes, weights = (archive.arrays[key] for key in ("points", "sizes", "weights"))
     names, columns = archive.fields["names"], archive.fields["columns"]
     clouds = Clouds.from_flat(
         points, sizes, weights=weights, names=names, columns=columns, copy=False
     )
-    return with_recipe(clouds, archive.recipe or Recipe.of_columns(columns)), archive.fields[
-        "settings"
-    ]
+    return with_recipe(clouds, archive.recipe or Recipe.of_columns(columns))
 
 
 def save_events(
@@ -166,8 +163,7 @@ def save_events(
     table = pa.Table.from_pandas(events, preserve_index=False)
     header = EVENTS.header(settings=dict(settings or {}))
     table = table.replace_schema_metadata({_PARQUET_KEY: header})
-    path = Path(path)
-    with staged(path.parent) as stage, (stage / path.name).open("wb") as file:
+    with whole_file(path) as file:
         pq.write_table(table, file, compression="zstd", compression_level=15)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -11,13 +11,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
 
-from .._checks import MAX_MAGNITUDE, Floats
+from .._checks import MAX_MAGNITUDE, Floats, Ints
 from .._remarks import Remark
 from ..clouds import Clouds
-from .lists import flatten, is_list
-from .names import COMPENSATED, antigen, channel_of, key, listing
+from .names import COMPENSATED, antigen, channel_of, key, listing, raw_channel
 
+LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _LOOKS_NUMERIC = r"\W{0,2}\d[\d\s.,'’]*([eEdD]\W?\d+)?\s*\S{0,3}"
 _ELEMENT = re.compile(r"(.+)\[(\d+)\]")
 # What a data frame from read_table keeps in its attrs, so that numeric_columns can use it.
@@ -116,7 +119,7 @@ class Table:
         """Other spellings of each column. An earlier kind of spelling wins over a later one."""
         spellings = [{name: [key(name)] for name in self.names}]
         if self.markers is not None:
-            bare = {name: key(COMPENSATED.sub("", channel_of(name))) for name in self.names}
+            bare = {name: key(raw_channel(name)) for name in self.names}
             spellings += [
                 {name: [key(channel_of(name))] for name in self.names},
                 {name: [b, f"comp-{b}", f"fjcomp-{b}", f"<{b}>"] for name, b in bare.items()},
@@ -131,6 +134,10 @@ class Table:
                     found.setdefault(alias, []).append(name)
             aliases = found | aliases
         return aliases
+
+    def meant_by(self, names: Iterable[str | None]) -> set[str]:
+        """The columns that any of the ``names`` can mean."""
+        return {column for name in names if name for column in self.matches(name)}
 
     def find(self, name: str) -> str:
         """Return the table's own spelling of ``name``, or say why there is none."""
@@ -189,6 +196,10 @@ class Table:
         picked[long_enough] = values[(np.cumsum(sizes) - sizes)[long_enough] + int(element[2])]
         return pd.Series(picked, index=self.rows, name=name)
 
+    def flat(self, name: str) -> pd.Series:
+        """Return a column's values, end to end if it holds lists."""
+        return pd.Series(flatten(self.get(name))[0]) if name in self.lists else self.get(name)
+
     def single(self, name: str) -> pd.Series:
         """Return a column that must hold one value a row."""
         if (name := self.usable(name)) in self.lists:
@@ -218,7 +229,7 @@ class Table:
             if self.decimal == ",":
                 # Here a point separates thousands, or is a mistake; either way it must not parse.
                 cells = cells.str.replace(".", "?").str.replace(",", ".")
-        values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+        values = as_floats(cells)
         empty = column.isna().to_numpy()
         bad = ~(np.abs(values) < MAX_MAGNITUDE) & ~(empty & allow_missing)
         if not bad.any():
@@ -273,3 +284,36 @@ def numeric_columns(
     With ``allow_missing``, empty cells become NaN. Text is always an error.
     """
     return Table.of(table).numbers(names, allow_missing=allow_missing)
+
+
+def as_floats(column: pd.Series) -> Floats:
+    """Return a column's numbers unchecked, with NaN for whatever is none."""
+    return pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+
+
+def list_column(values: ArrayLike, sizes: ArrayLike) -> Any:
+    """Make a column of lists from their values end to end and their lengths."""
+    offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+    return pd.arrays.ArrowExtensionArray(pa.LargeListArray.from_arrays(offsets, pa.array(values)))
+
+
+def holds_numbers(kind: pa.DataType) -> bool:
+    """Whether an Arrow type is a plain number or a truth value."""
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+
+
+def is_list(column: pd.Series) -> bool:
+    """Whether a column holds a list of numbers in each row."""
+    kind = getattr(column.dtype, "pyarrow_dtype", None)
+    return isinstance(kind, LIST_TYPES) and holds_numbers(kind.value_type)
+
+
+def flatten(column: Any) -> tuple[NDArray[Any], Ints]:
+    """Return a list column's values end to end, and the length of each list."""
+    lists = pa.array(column)
+    return np.asarray(pc.list_flatten(lists)), lengths(lists)
+
+
+def lengths(lists: pa.Array) -> Ints:
+    """Return the length of each Arrow list; a missing list is empty."""
+    return np.asarray(pc.list_value_length(lists).fill_null(0), dtype=np.int64)

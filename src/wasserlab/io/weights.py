@@ -13,7 +13,7 @@ from .account import Log
 from .guessing import weight_columns
 from .options import InputOptions
 from .points import Points
-from .table import Table
+from .table import Table, as_floats
 
 _WAY_OUT = "pass `event_weights=False` to count every event once"
 _NANOAOD_WEIGHT = "genWeight"  # It keeps this name when it is saved in another format.
@@ -44,9 +44,9 @@ class Weighing:
         of_lists = columns[0] in table.lists
         if named and not of_lists and named != declared:
             return
-        taken = {*columns, *(column for name in self.besides for column in table.matches(name))}
+        taken = {*columns, *table.meant_by(self.besides)}
         guesses = [name for name in weight_columns(table) if name not in taken]
-        guesses.sort(key=lambda name: not are_unequal(_numbers(table, name)))
+        guesses.sort(key=lambda name: not are_unequal(as_floats(table.get(name))))
         column = declared or next(iter(guesses), None)
         if column is None or column in columns:
             return
@@ -83,7 +83,7 @@ class Weighing:
     def _weight_members(self, points: Points, table: Table, column: str, *, is_guess: bool) -> None:
         at = table.rows.get_indexer(pd.Index(points.members["row"]))
         if is_guess or not self.usable:
-            weights = _numbers(table, column)[at]
+            weights = as_floats(table.get(column))[at]
         else:
             weights = self._checked(table, column)[at]
             points.weights[np.repeat(np.isnan(weights), points.sizes)] = np.nan  # To be dropped.
@@ -93,7 +93,7 @@ class Weighing:
 
     def _weight_points(self, points: Points, table: Table, column: str, *, is_guess: bool) -> None:
         """Here the events are the points of a cloud, such as a whole file."""
-        if not are_unequal(weights := _numbers(table, column)):
+        if not are_unequal(weights := as_floats(table.get(column))):
             return
         found = _described(table.source, column, weights)
         may_be_pt = is_guess and points.values.shape[1] == 2
@@ -122,10 +122,6 @@ def are_unequal(weights: Floats) -> bool:
 def _declared(table: Table) -> str | None:
     name = table.native_weight or (_NANOAOD_WEIGHT if _NANOAOD_WEIGHT in table.names else None)
     return f"{name}[0]" if name in table.lists else name  # Delphes keeps it in a list of one.
-
-
-def _numbers(table: Table, name: str) -> Floats:
-    return pd.to_numeric(table.get(name), errors="coerce").to_numpy(np.float64, na_value=np.nan)
 
 
 def _described(where: str, column: str, weights: Floats) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from ..io.account import Log
-from ..io.atomic import OutputFolder, _checksum
+from ..io.atomic import OutputFolder, checksum
 from ..io.files import OUTPUTS, is_output, list_files, paths_of
 from ..io.options import PathLike, Source
 from .report import Report
@@ -77,7 +77,7 @@ class Destination:
         members = (list_files(path, Log(), named) for path in self._inputs if path.is_dir())
         for path in chain(named, *members):
             with suppress(PermissionError):
-                found[str(path)] = _checksum(path)
+                found[str(path)] = checksum(path)
         return found
 
     def _is_input(self, path: Path) -> bool:

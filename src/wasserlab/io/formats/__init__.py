@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import os
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -10,12 +11,14 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
+import pandas as pd
+
 from ..limits import check_text
 from ..options import InputOptions, PathLike
 from ..table import Table
 from .arrays import read_numpy
 from .delimited import read_delimited
-from .exports import as_export, is_export
+from .exports import are_channels, as_export
 from .fcs import count_cells, read_fcs
 from .hdf import read_hdf
 from .lhe import read_lhe
@@ -45,22 +48,25 @@ def format_of(path: Path) -> str | None:
 
 @contextmanager
 def open_table(
-    path: PathLike, options: InputOptions, *, text: Collection[str] | None = ()
+    path: PathLike | pd.DataFrame, options: InputOptions, *, text: Collection[str] | None = ()
 ) -> Iterator[Table]:
-    """Open a file. Its columns can be asked for until the block ends.
+    """Open a file, or describe a data frame. Its columns can be asked for until the block ends.
 
     In a text table the columns named in ``text``, or all if it is None, stay as they are written,
     so that 007 is not 7.
     """
-    path = Path(path)
     with ExitStack() as stack:
-        with _blaming(path):
-            table = _open(path, options, text, stack)
+        if isinstance(path, pd.DataFrame):
+            table, where = Table.of(path.reset_index(drop=True), first_line=None), "the table"
+        else:
+            path, where = Path(path), os.fspath(path)
+            with _blaming(path):
+                table = _open(path, options, text, stack)
+            table = replace(table, source=path.name, load=cache(_blaming(path)(table.load)))
         if not len(table.rows):
-            raise NoRowsError(f"cannot read {path}: it has no rows")
-        if is_export(table):
-            table = as_export(table)
-        yield replace(table, source=path.name, load=cache(_blaming(path)(table.load)))
+            raise NoRowsError(f"cannot read {where}: it has no rows")
+        is_described = table.markers is not None or table.stored is not None
+        yield as_export(table) if not is_described and are_channels(table.names) else table
 
 
 def promised_cells(path: Path) -> int:

@@ -16,10 +16,9 @@ from ..._checks import affordable
 from ..._columns import default_names
 from ..._remarks import note
 from ..limits import check_points
-from ..lists import list_column
 from ..names import listing
-from ..store import clouds_in
-from ..table import Table
+from ..store import CLOUDS, clouds_in, kind_of
+from ..table import Table, list_column
 
 _ENERGYFLOW = ("pt", "y", "phi", "pid")
 _PHOTON = 22
@@ -31,8 +30,8 @@ def read_numpy(path: Path, name: str | None) -> Table:
     if isinstance(stored, np.ndarray):
         return array_table(stored)
     with stored:
-        if "header" in stored and "sizes" in stored:
-            return _own_file(stored, path)
+        if "header" in stored and ("sizes" in stored or kind_of(path)):
+            return _own_file(path)
         name = only_one(name or ("X" if "X" in stored else None), stored.files, "arrays")
         array = _inflated(stored, name)
         labelled = name == "X" and "y" in stored and _shape(stored, "y") == array.shape[:1]
@@ -111,9 +110,10 @@ def unpadded(array: NDArray[Any], names: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame({n: list_column(c, sizes) for n, c in zip(names, columns, strict=True)})
 
 
-def _own_file(archive: Any, path: Path) -> Table:
+def _own_file(path: Path) -> Table:
     """The columns take the names and markers that they had in the files first read."""
-    clouds, settings = clouds_in(archive, path)
+    archive = CLOUDS.load(path)
+    clouds, settings = clouds_in(archive), archive.fields["settings"]
     coordinates = () if clouds.recipe.particles else clouds.recipe.coordinates
     names = [each.column for each in coordinates] or clouds.columns
     lists = (list_column(values, clouds.sizes) for values in clouds.all_points.T)
@@ -123,7 +123,7 @@ def _own_file(archive: Any, path: Path) -> Table:
     return Table.of(
         frame,
         stored=clouds,
-        stored_jets=archive.get("jets"),
+        stored_jets=archive.arrays.get("jets"),
         remarks=[note("simulated", simulated)] if settings.get("simulated") else [],
         markers={each.column: each.marker for each in coordinates if each.marker} or None,
         compensated=frozenset(each.column for each in coordinates if each.compensated),

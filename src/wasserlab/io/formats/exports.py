@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..names import COMPENSATED, MASS_CHANNEL, channel_of
@@ -14,17 +15,13 @@ _MEASURE = r"[-._ ]+([AHW]|Area|Height|Width|Lin|Log|INT|PEAK)"
 _CHANNEL = re.compile(rf"[FS]SC({_MEASURE})*|([FS]S|FL\d\d?)({_MEASURE})+", re.IGNORECASE)
 
 
-def is_export(table: Table) -> bool:
-    """Whether a table that no format has described holds a cytometer's channels.
+def are_channels(names: Sequence[str]) -> bool:
+    """Whether columns are named as a cytometer's channels are.
 
     FlowJo's names are unmistakable. Of the shorter ones, one alone may mean something else.
     """
-    if table.markers is not None or table.stored is not None:
-        return False
-    channels = [
-        name for name in table.names if _CHANNEL.fullmatch(name) or MASS_CHANNEL.match(name)
-    ]
-    return len(channels) > 1 or any(map(_FLOWJO_COLUMN.fullmatch, table.names))
+    channels = [name for name in names if _CHANNEL.fullmatch(name) or MASS_CHANNEL.match(name)]
+    return len(channels) > 1 or any(map(_FLOWJO_COLUMN.fullmatch, names))
 
 
 def as_export(table: Table) -> Table:

@@ -12,10 +12,9 @@ import pandas as pd
 
 from ..._remarks import note
 from ..limits import check_points
-from ..lists import list_column
 from ..names import key
 from ..particles import particle_columns
-from ..table import Table
+from ..table import Table, list_column
 from .arrays import array_table, only_one, unpadded
 from .hdf_nodes import Nodes, check_size
 from .hdf_pandas import StoredFrame, stored_frame

@@ -20,9 +20,8 @@ from ..._checks import Floats
 from ..._remarks import caution
 from ...jets import invariant_mass
 from ..limits import check_points
-from ..lists import list_column
 from ..names import numbered
-from ..table import Table
+from ..table import Table, list_column
 
 _CHARGED_LEPTONS = (11, 13, 15)
 _CHUNK_BYTES, _MOST_BYTES_TO_AN_EVENT = 8 * 10**6, 64 * 10**6

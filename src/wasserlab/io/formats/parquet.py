@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..limits import check_points
-from ..lists import LIST_TYPES, holds_numbers, lengths, list_column
 from ..names import numbered, repeated
-from ..table import Table
+from ..table import LIST_TYPES, Table, holds_numbers, lengths, list_column
 
 
 def read_parquet(stream: IO[bytes]) -> Table:
