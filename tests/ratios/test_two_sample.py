@@ -165,14 +165,15 @@ def test_constant_and_discrete_columns_raise_no_alarm():
     assert wl.two_sample_test(np.zeros(600), np.ones(60), **QUICK).z > 3
 
 
-def test_a_prepared_reference_runs_its_toys_once_for_similar_sizes():
+def test_a_prepared_reference_runs_no_new_toys_for_a_new_length():
     calls = []
-    prepared = PreparedReference(normal(3000), **QUICK, progress=lambda *call: calls.append(call))
+    prepared = PreparedReference(normal(8000), **QUICK, progress=lambda *call: calls.append(call))
     first, done = prepared.test(normal(301)), len(calls)
-    assert prepared.test(normal(303) + 1).z > 3 and len(calls) == done
+    assert prepared.test(normal(477) + 1).z > 3 and len(calls) == done
     assert prepared.test(normal(301)).statistic == first.statistic
     assert [f.t for f in prepared.learn(normal(301))] == [width.t for width in first.widths]
-    np.testing.assert_array_equal(np.concatenate([*prepared.toys(301)])[:, 0], first.widths[0].toys)
+    # Just above a size of the grid, the toys are nearly those of that size.
+    np.testing.assert_allclose(np.vstack([*prepared.toys(300)])[:, 0], first.widths[0].toys, 0.02)
 
 
 def test_weighted_toys_draw_each_row_in_proportion():

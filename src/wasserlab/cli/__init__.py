@@ -31,6 +31,7 @@ COMMANDS = {
     "project": "make a data set for each student's blind search, and a private key",
     "scan": "rank jets, patients or other clouds by how unusual they are",
     "compare": "test whether data differ from a reference",
+    "monitor": "test many runs against one reference, or rank generative models",
     "reweight": "weight one sample so that it looks like another",
     "topics": "split dijet events into topics and search for a resonance",
     "simulate": "simulate jets, dijets or muon pairs with Pythia",

@@ -6,7 +6,7 @@ import argparse
 
 from ..workflows.options import CompareOptions
 from .options import add_input_options, add_out, add_run_options
-from .workflow import add_own_options, run_workflow
+from .workflow import add_own_options, name_variations, run_workflow
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +22,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ..workflows.compare import compare
 
-    variations = args.vary or ()
-    args.vary = {name: (down, up) for name, down, up in variations}
-    if len(args.vary) < len(variations):
-        raise ValueError("two uses of --vary have the same name; give each its own")
+    name_variations(args)
     run_workflow(compare, CompareOptions, args, args.reference, args.data)

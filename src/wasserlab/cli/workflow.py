@@ -18,6 +18,14 @@ def add_own_options(parser: argparse.ArgumentParser, declared: type) -> None:
         add_option(group, name, option)
 
 
+def name_variations(args: argparse.Namespace) -> None:
+    """Turn the uses of --vary into the dictionary that a workflow takes."""
+    variations = args.vary or ()
+    args.vary = {name: (down, up) for name, down, up in variations}
+    if len(args.vary) < len(variations):
+        raise ValueError("two uses of --vary have the same name; give each its own")
+
+
 def run_workflow(
     workflow: Callable[..., Any], declared: type, args: argparse.Namespace, *inputs: Any
 ) -> None:

@@ -1,4 +1,4 @@
-"""Whole jobs, from files to a report: what the commands scan, compare, reweight and topics run.
+"""Whole jobs, from files to a report: what the commands scan, compare, monitor, reweight and topics run.
 
 Each command reads its inputs, runs its method, and collects the :mod:`parts` of its report.
 """

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._options import documented, option, options_of
@@ -197,6 +197,40 @@ class CompareOptions(StudyOptions):
     )
     own_units: bool = option(
         False, "Own units", "Do not scale a table's columns to variance 1.", type=bool
+    )
+
+
+def _as_in_compare(name: str) -> Any:
+    declared = options_of(CompareOptions)[name]
+    return field(default=declared.default, metadata={"option": declared})
+
+
+@dataclass(frozen=True, kw_only=True)
+class MonitorOptions:
+    """The options of ``monitor``."""
+
+    save: PathLike | None = option(
+        None,
+        "Save the reference",
+        "Store the reference with its recipe and toys, to be given as the reference next time.",
+        value="FILE.npz",
+    )
+    expected: float | None = option(
+        None,
+        "Expected events",
+        "How many events every run should have. Without it, a run's length is not tested.",
+        type=float,
+        value="N",
+    )
+    expected_uncertainty: float = _as_in_compare("expected_uncertainty")
+    data_weight: str | None = _as_in_compare("data_weight")
+    vary: Mapping[str, tuple[PathLike, PathLike]] | None = _as_in_compare("vary")
+    toys: int | None = option(
+        None,
+        "Toys",
+        "The number of pretend runs, which all runs share. The default is 500.",
+        type=int,
+        value="N",
     )
 
 

@@ -13,9 +13,12 @@ from .repair import Samples
 from .samples import EventSample
 from .settings import Settings
 from .statistic import Split
-from .toys import MAX_CHANCE, EventToys, RandomRows, Toys, WithNuisances
+from .toys import MAX_CHANCE, EventToys, InterpolatedToys, RandomRows, Sampler, Toys, WithNuisances
 
-SIZE_STEP = 1.05  # Batches whose sizes differ by less than this factor may share their toys.
+#: The leading digits of the sizes at which a prepared reference draws toys. The finer steps are for
+#: toys that take a good part of the reference, since t then rises quickly with their size.
+COARSE_SIZES, FINE_SIZES = (10, 20, 30, 50, 100), (10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100)
+LEAST_INTERPOLATED = 10
 
 
 def choose_toys(model: Model, data: EventSample, design: Design | None = None) -> Toys:
@@ -42,15 +45,19 @@ def choose_toys(model: Model, data: EventSample, design: Design | None = None) -
         _refuse_too_few(reference, data)
         return GaussianToys(model, data)
 
-    size = expected or len(data)
-    if not declared.names:
-        return EventToys(model, *_as_split(model, data, expected), size)
-    settings.require_one_step("uncertainties")
+    if declared.names:
+        settings.require_one_step("uncertainties")
     # An uncertain yield is tested apart from the shape, whose toys then have the data's size.
-    split, rows = _as_split(model, data, None)
-    split = replace(split, outcome=model.nuisances.observed(data.weights, settings.expected))
-    varied = WithNuisances(rows, model.nuisances, precision=rows.size if expected else 0)
-    return EventToys(model, split, varied, size)
+    mean = None if declared.names else expected
+    split = _as_split(model, data, random_rows(model, len(data), mean), mean)
+    sizes = [len(data)] if mean or settings.store is None else _sizes_around(model, len(data))
+    samplers: list[Sampler] = [random_rows(model, size, mean) for size in sizes]
+    if declared.names:
+        split = replace(split, outcome=model.nuisances.observed(data.weights, settings.expected))
+        samplers = [WithNuisances(s, model.nuisances, s.size if expected else 0) for s in samplers]
+    if len(samplers) == 1:
+        return EventToys(model, split, samplers[0], expected or len(data))
+    return InterpolatedToys(model, split, samplers, len(data), expected or len(data))
 
 
 def refuse_weighted_subjects(samples: Samples, settings: Settings) -> None:
@@ -84,7 +91,7 @@ def random_rows(model: Model, events: int, expected: float | None) -> RandomRows
                 f"{len(model.drawable):,}; use more reference events"
             )
         return RandomRows(model.drawable, expected or events, expected is not None)
-    weights, size = model.reference.weights[model.drawable], expected or _rounded(events)
+    weights, size = model.reference.weights[model.drawable], expected or events
     if size > _largest_toy(model):
         raise ValueError(
             f"toys of {size:,.0f} events cannot be taken out of this reference, whose size and "
@@ -94,15 +101,14 @@ def random_rows(model: Model, events: int, expected: float | None) -> RandomRows
     return RandomRows(model.drawable, size, expected is not None, chances)
 
 
-def _as_split(model: Model, data: EventSample, expected: float | None) -> tuple[Split, RandomRows]:
-    """Return the data as a split of the model's rows, and what draws their toys."""
-    rows = random_rows(model, len(data), expected)
+def _as_split(model: Model, data: EventSample, rows: RandomRows, expected: float | None) -> Split:
+    """Return the data as a split of the model's rows, like those that ``rows`` draws."""
     if model.is_pooled:
-        return Split(model.drawable[-len(data) :], rows.size), rows
+        return Split(model.drawable[-len(data) :], rows.size)
     # Each toy leaves the reference, so as many rows do for the data. No toy has this seed.
     left_out = rows.draw(np.random.default_rng([model.seed, 0, 1])).removed
     vectors, table = model.space(data.members), model.space.table(data.members)
-    return Split(left_out, expected or len(data), vectors, table), rows
+    return Split(left_out, expected or len(data), vectors, table)
 
 
 def _cannot_be_drawn(reference: EventSample, data: EventSample) -> bool:
@@ -113,7 +119,7 @@ def _too_uneven(model: Model, data: EventSample, expected: float | None) -> bool
     """Whether the reference's heaviest events would be in nearly every toy."""
     if not model.reference.uneven:
         return False
-    size = expected if expected and not model.declared.names else _rounded(len(data))
+    size = expected if expected and not model.declared.names else len(data)
     return size > _largest_toy(model)
 
 
@@ -122,8 +128,20 @@ def _largest_toy(model: Model) -> float:
     return MAX_CHANCE * weights.sum() / weights.max() if len(weights) else 0
 
 
-def _rounded(events: int) -> int:
-    return round(SIZE_STEP ** round(np.log(events) / np.log(SIZE_STEP)))
+def _sizes_around(model: Model, events: int) -> list[int]:
+    """Return the two sizes on the grid that enclose so many ``events``, or that size if it is one."""
+    largest, decade = int(_largest_toy(model)), 10 ** (len(str(events)) - 1)
+    coarse, fine = (
+        [min(digits * decade // 10, largest) for digits in each]
+        for each in (COARSE_SIZES, FINE_SIZES)
+    )
+    grid = coarse + [size for size in fine if size > largest / 6]
+    if events in grid or events < LEAST_INTERPOLATED:
+        return [events]
+    return [
+        max(size for size in grid if size < events),
+        min(size for size in grid if size > events),
+    ]
 
 
 def _refuse_too_few(reference: EventSample, data: EventSample) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..._checks import Floats, Seed, count, integer_seed
 from ...clouds import Clouds
 from ...parallel import Progress
+from ..divergence import Distance, Divergence
 from .choice import choose_toys, random_rows
 from .conclusion import ROUNDS, Comparison, log_ratios
 from .model import Model
@@ -18,15 +19,19 @@ from .repair import Samples
 from .result import LogRatio, TwoSampleResult
 from .samples import EventSample
 from .settings import Settings
+from .store import ToyStore
 from .toys import run_toys
 from .variations import Uncertainties, Variations
+
+CLOUD_COMPONENTS = 20
 
 
 class PreparedReference:
     """Test many batches against one reference, as data-quality monitoring does.
 
-    It takes the arguments of :func:`two_sample_test`. The first batch of each size pays for the
-    toys, and later ones for a single fit; with ``expected``, all sizes share one set of toys.
+    It takes the arguments of :func:`two_sample_test`. Toys are drawn at a few round sizes, such as
+    2,000, 3,000 and 5,000, when a batch first needs them, and are interpolated in between. Later
+    batches of any length cost a single fit. For a series of files, use ``wasserlab monitor``.
 
     >>> rng = np.random.default_rng(0)
     >>> monitor = PreparedReference(rng.normal(size=(5000, 2)), toys=99, random_state=0)
@@ -38,8 +43,7 @@ class PreparedReference:
     many are left out for each batch. All batches share the reference's fluctuations, so their
     p-values are correlated.
 
-    With uncertainties, each size of batch has its own toys even with ``expected``. With negative
-    weights or weighted data, the toys are Gaussian and are drawn anew for each batch.
+    With negative weights or weighted data, the toys are Gaussian and are drawn anew for each batch.
 
     If a batch's clouds are smaller than the reference's, the reference is subsampled to match and
     prepared again. To avoid that cost, subsample all clouds to one size beforehand.
@@ -67,6 +71,7 @@ class PreparedReference:
         n_jobs: int | None = -1,
         progress: Progress = False,
     ) -> None:
+        self.store = ToyStore()
         self._settings = Settings(
             expected=expected,
             toys=toys,
@@ -81,6 +86,7 @@ class PreparedReference:
             match_sizes=match_sizes,
             n_jobs=n_jobs,
             progress=progress,
+            store=self.store,
         )
         nominal = EventSample.reference(reference, reference_weight)
         self._declared = Uncertainties.of(variations, expected_uncertainty, expected, nominal)
@@ -90,6 +96,7 @@ class PreparedReference:
         self._model = self._latest = Model.of_reference(
             self._reference, self._declared, self._settings, self._seed, rng
         )
+        self._divergence: tuple[Model, Divergence] | None = None
 
     @property
     def gammas(self) -> tuple[float, ...]:
@@ -102,6 +109,21 @@ class PreparedReference:
         """Return the significance of one batch."""
         observed = EventSample.data(data, data_weight, self._reference.form)
         return Comparison(*self._matched(observed), observed).result()
+
+    def distance(
+        self, data: ArrayLike | Clouds, *, data_weight: ArrayLike | None = None
+    ) -> Distance:
+        """Return a batch's χ² divergence from the nominal reference, and its standard error.
+
+        Z grows with the number of events, and this does not, so it can rank batches of any sizes.
+        """
+        model, samples = self._matched(EventSample.data(data, data_weight, self._reference.form))
+        if self._divergence is None or self._divergence[0] is not model:
+            x, rng = model.space(model.reference.members), np.random.default_rng([self._seed, 0, 6])
+            components = CLOUD_COMPONENTS if self._reference.form.clouds else None
+            self._divergence = model, Divergence(x, model.reference.weights, rng, components)
+        x = model.space(samples.data.members)
+        return self._divergence[1](x, samples.data.weights, samples.inflation)
 
     def learn(
         self, data: ArrayLike | Clouds, *, data_weight: ArrayLike | None = None

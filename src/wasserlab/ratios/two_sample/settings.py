@@ -13,6 +13,7 @@ from ..._checks import MAX_TOYS, count, positive
 from ...parallel import Progress
 from ...transport.sizes import wants_matching
 from .null import TAIL_TOYS
+from .store import ToyStore
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,6 +33,8 @@ class Settings:
     match_sizes: bool | None
     n_jobs: int | None
     progress: Progress
+    #: Where a prepared reference keeps its toys. A single test has none.
+    store: ToyStore | None = None
 
     def __post_init__(self) -> None:
         for name, check in (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -111,18 +111,55 @@ class WithNuisances:
         return Split(rows.removed, rows.expected, outcome=self.nuisances.draw(rng, self.precision))
 
 
-class EventToys(Toys):
+class SampledToys(Toys):
     """Toys in which some of the model's rows, chosen by a ``sampler``, play the data."""
 
-    def __init__(self, model: Model, data: Split, sampler: Sampler, size: float) -> None:
-        self.model, self.sampler, self.size = model, sampler, size
-        self.observed = [kernel.fit([data])[0] for kernel in model.kernels]
-        self.seen = model.views.of_split(data)
-        # The batches of a prepared reference share their toys if they are of one size.
+    def __init__(self, model: Model, sampler: Sampler) -> None:
+        self.model, self.sampler = model, sampler
         self.known = model.nulls.setdefault((type(sampler), sampler.size), {})
 
     def batches(self, numbers: range) -> Iterator[tuple[Floats, bool]]:
-        return run_toys(self.model, self.sampler, numbers)
+        model, store = self.model, self.model.settings.store
+        draw = partial(run_toys, model, self.sampler)
+        if store is None:
+            return draw(numbers)
+        moved = model.declared.anchors.ravel().tolist()
+        key = f"{self.sampler.size:g} of {len(model.reference.points)} at {moved}"
+        return store.batches(key, draw, numbers)
+
+
+class EventToys(SampledToys):
+    """The ``data``, as a split of the model's rows, beside toys that are split alike."""
+
+    def __init__(self, model: Model, data: Split, sampler: Sampler, size: float) -> None:
+        super().__init__(model, sampler)
+        self.size = size
+        self.observed = [kernel.fit([data])[0] for kernel in model.kernels]
+        self.seen = model.views.of_split(data)
+
+
+class InterpolatedToys(EventToys):
+    """Toys for data whose number of ``events`` lies between the sizes of two ``samplers``.
+
+    Each statistic's quantiles are interpolated in the logarithm of the size, as cube roots, which
+    for a χ² are nearly Gaussian. The toys of the nearer size lend their ranks, and with those the
+    dependence between the statistics.
+    """
+
+    def __init__(
+        self, model: Model, data: Split, samplers: Sequence[Sampler], events: int, size: float
+    ) -> None:
+        near, far = sorted(samplers, key=lambda each: abs(np.log(each.size / events)))
+        super().__init__(model, data, near, size)
+        self._far = SampledToys(model, far)
+        self._share = np.log(events / near.size) / np.log(far.size / near.size)
+
+    def null(self, toys: int) -> Null:
+        near, far = super().null(toys), self._far.null(toys)
+        ranks = np.argsort(np.argsort(near.t, axis=0, kind="stable"), axis=0)
+        matching = np.take_along_axis(np.sort(far.t, axis=0), ranks, axis=0)
+        roots = (1 - self._share) * np.cbrt(near.t) + self._share * np.cbrt(matching)
+        return self.model.null_of([roots**3], near.converged and far.converged)
 
 
 def run_toys(model: Model, sampler: Sampler, numbers: range) -> Iterator[tuple[Floats, bool]]:

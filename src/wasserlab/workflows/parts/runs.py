@@ -1,0 +1,259 @@
+"""A series of runs: which raise an alarm, how far each is from the reference, and the trend."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from ..._checks import Floats
+from ..._remarks import Remark, Remarks, note
+from ..._significance import EVIDENCE_Z
+from ..._spelling import SPELLING
+from ...io.files import paths_of
+from ...io.names import listing
+from ...io.options import Source
+from ...plots import runs as plots
+from ..prediction import Prediction
+from ..reference import Reference, Run
+from ..report import Figure, Part
+from ..varied import weighted
+from .findings import as_json, findings
+
+ALARM, HINT, QUIET, INCONCLUSIVE, UNJUDGED = plots.VERDICTS
+#: The chance that a series of good runs raises any alarm is at most this.
+LEVEL = 0.05
+_DRAWN, _PRINTED, _LISTED = 3, 10, 50
+_COLUMNS = "name", "events", "z", "p_value", "p_series", "distance", "distance_error", "columns"
+
+
+def series_p_values(z: ArrayLike) -> Floats:
+    """Return Bonferroni's bound on the chance that any run of a good series reaches each Z.
+
+    All runs share the reference's fluctuations and one set of toys. The bound holds however they
+    depend on each other. It starts from Z, since a counted p-value stops at 1/(toys + 1).
+
+    >>> series_p_values([4.5] + [0.0] * 999)[:2].round(4)
+    array([0.0034, 1.    ])
+    """
+    return np.minimum(np.size(z) * ndtr(-np.asarray(z, float)), 1)
+
+
+def table(
+    names: Sequence[str], judged: Mapping[str, Run], faults: Mapping[str, str]
+) -> pd.DataFrame:
+    """Return runs.csv. A run whose test is inconclusive gets no number that could be quoted."""
+    series = series_p_values([run.result.z for run in judged.values()])
+    rows = {name: {"verdict": UNJUDGED, "problem": fault} for name, fault in faults.items()}
+    rows |= {name: _row(run, p) for (name, run), p in zip(judged.items(), series, strict=True)}
+    columns = [*_COLUMNS, "verdict", "extrapolated", "findings", "problem"]
+    found = pd.DataFrame([{"name": name} | rows[name] for name in names], columns=columns)
+    found = found.astype({"events": "Int64", "extrapolated": "boolean"})
+    text = found[["columns", "findings", "problem"]].astype("string").fillna("").astype(object)
+    return found.assign(**text.assign(problem=text["problem"].map(SPELLING.get())))
+
+
+def _row(run: Run, p_series: float) -> dict[str, object]:
+    result = run.result
+    if result.verdict == "inconclusive":
+        return {"events": run.events, "verdict": INCONCLUSIVE, "problem": " ".join(result.cautions)}
+    verdict = QUIET
+    if p_series <= LEVEL:
+        verdict = HINT if result.verdict == "no evidence" else ALARM
+    found = () if verdict == QUIET else run.findings  # Among many good runs, some would have one.
+    return {
+        "events": run.events,
+        "z": result.z,
+        "p_value": ndtr(-result.z),
+        "p_series": p_series,
+        "distance": run.distance,
+        "distance_error": run.distance_error,
+        "columns": "; ".join(dict.fromkeys(name for each in found for name in each.columns)),
+        "verdict": verdict,
+        "extrapolated": result.extrapolated,
+        "findings": "; ".join(map(str, found)),
+    }
+
+
+def extent(source: Source, runs: pd.DataFrame) -> str:
+    """Say which files were given, and how much they held."""
+    low, high = runs["events"].min(), runs["events"].max()
+    events = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+    return f"{listing(paths_of(source), 6)}: {_runs(len(runs))} of {events} events"
+
+
+def verdict(runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference) -> Part:
+    """Say which runs raise an alarm, and what was tested."""
+    named = {each: runs[runs["verdict"] == each] for each in plots.VERDICTS}
+    alarms, tested = named[ALARM], runs.dropna(subset="z")
+    words = [f"No alarm in {_runs(len(tested))}." if len(tested) else "Inconclusive."]
+    if len(alarms):
+        words = [f"Alarm in {len(alarms):,} of {_runs(len(tested))}: {listing(alarms['name'])}."]
+    for kind, said in (
+        (HINT, "A hint of a difference, short of evidence, in"),
+        (INCONCLUSIVE, "The test was inconclusive for"),
+        (UNJUDGED, "Could not judge"),
+    ):
+        if len(named[kind]):
+            words.append(f"{said} {listing(named[kind]['name'])}.")
+    if len(alarms) > max(len(tested) / 2, 1):  # Then they are generators, or the reference is odd.
+        near, *_, far = tested.sort_values("distance").itertuples()
+        words.append(
+            f"The closest to the reference is {near.name}, at a distance of {_distance(near)}, and "
+            f"the farthest is {far.name}, at {_distance(far)}."
+        )
+    expected = reference.asked.expected
+    words.append(
+        f"Each run's shape was tested, and its number of events against {expected:,.6g}."
+        if expected
+        else "Only the shape of each run was tested, not its number of events."
+    )
+    if reference.varied.sides:
+        words.append(
+            f"The test allows for {listing(reference.varied.sides)}; the distance does not."
+        )
+    lines = [
+        f"{run.name}: Z = {run.z:.1f}, distance {_distance(run)}. {run.findings}".removesuffix(". ")
+        + "."
+        for run in alarms.nlargest(_PRINTED, "z").itertuples()
+    ]
+    problems = runs[runs["problem"] != ""].head(_PRINTED)
+    lines += [f"{run.name}: {run.problem.rstrip('.')}." for run in problems.itertuples()]
+    numbers = {"alarms": list(alarms["name"]), "level": LEVEL, "alarm_z": _alarm_z(runs)}
+    return Part(
+        sentence=" ".join(words),
+        highlights=lines,
+        remarks=_remarks(runs, judged, reference),
+        numbers=numbers | {"runs": _as_json(runs, judged)},
+        tables={"runs.csv": runs},
+    )
+
+
+def trend(runs: pd.DataFrame) -> Part:
+    """Draw each run's Z and distance, in the order of the files."""
+    if runs["z"].isna().all():
+        return Part()
+    line = _alarm_z(runs)
+    alarms = (
+        "Z says how surely a run differs from the reference, in standard deviations. A run raises an "
+        f"alarm from Z = {line:.1f}, the dashed line. The chance that as many good runs raise any "
+        f"alarm is at most {LEVEL:.0%}. Beyond about 4, Z is an extrapolation."
+    )
+    distances = (
+        "The distance says how much it differs. It estimates the χ² divergence: 0.01 means that the "
+        "run's density is typically 10% off the reference's. Unlike Z it does not grow with the "
+        "number of events, so use it to rank runs. Good runs scatter around 0, to either side. "
+        "The bars are standard errors."
+    )
+    figures = [
+        Figure(partial(plots.significance, runs, line), alarms),
+        Figure(partial(plots.distances, runs), distances),
+    ]
+    return Part("The trend", [alarms, distances, figures])
+
+
+def ranking(runs: pd.DataFrame) -> Part:
+    """List the runs by falling distance. Of many, those that raise an alarm come first."""
+    tested = runs.dropna(subset="z")
+    if tested.empty:
+        return Part()
+    shown = tested.nlargest(_LISTED, "z").sort_values("distance", ascending=False)
+    listed = {
+        "run": shown["name"],
+        "verdict": shown["verdict"],
+        "distance": list(map(_distance, shown.itertuples())),
+        "events": shown["events"],
+        "Z": shown["z"].map("{:.1f}".format),
+        "p for the series": [f"{p:.2g}" if p > 1e-4 else "< 0.0001" for p in shown["p_series"]],
+        "what differs": shown["findings"],
+    }
+    more = (
+        [f"These are the {_LISTED} of highest Z; runs.csv has all."]
+        if len(tested) > _LISTED
+        else []
+    )
+    return Part("The runs, farthest first", [*more, pd.DataFrame(listed)])
+
+
+def worst(
+    runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference, files: Mapping[str, Path]
+) -> Iterator[Part]:
+    """Draw what differs in the clearest alarms. Their files are read again, as no run is kept."""
+    asked = reference.asked
+    for name in runs[runs["verdict"] == ALARM].nlargest(_DRAWN, "z")["name"]:
+        samples = weighted(reference.dataset, reference.read(files[name]), asked.data_weight)
+        drawn = Prediction.of(
+            *samples, reference.varied.sides, asked.expected, asked.expected_uncertainty
+        )
+        if blocks := findings(judged[name].result, drawn, reference.axes).blocks:
+            yield Part(f"A closer look at {name}", blocks)
+
+
+def unjudged(runs: pd.DataFrame) -> Part:
+    """Say what is wrong with each run that got no verdict."""
+    faulty = runs.loc[runs["problem"] != "", ["name", "verdict", "problem"]]
+    if faulty.empty:
+        return Part()
+    return Part("Runs without a verdict", [faulty.rename(columns={"name": "run"})])
+
+
+def new_toys(drawn: bool) -> Part:
+    """Say so if a saved reference lacked the toys for some run."""
+    text = (
+        "The saved reference had no toys that suit these runs' lengths, these settings and this "
+        "version, so new ones were drawn. To keep them for next time, name it again with `save`."
+    )
+    return Part(remarks=(note("new-toys", text),) if drawn else ())
+
+
+def _alarm_z(runs: pd.DataFrame) -> float:
+    return max(EVIDENCE_Z, -float(ndtri(LEVEL / np.sum(runs["verdict"] != UNJUDGED))))
+
+
+def _as_json(runs: pd.DataFrame, judged: Mapping[str, Run]) -> list[dict[str, object]]:
+    rows = runs.astype(object).where(runs.notna(), None).to_dict("records")
+    for row in rows:
+        run = judged.get(row["name"])
+        found = run.findings if run and row["findings"] else ()
+        row["columns"] = list(dict.fromkeys(name for each in found for name in each.columns))
+        row |= {"findings": as_json(found), "pulls": run.result.pulls if run else {}}
+        row["remarks"] = list(map(SPELLING.get(), run.remarks if run else ()))
+    return rows
+
+
+def _remarks(runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference) -> Remarks:
+    """Say each kind of remark once, for the first run that has it, and name the others."""
+    known, by_code = set(reference.dataset.account.remarks), defaultdict(dict)
+    for name, verdict in zip(runs["name"], runs["verdict"], strict=True):
+        if verdict in (INCONCLUSIVE, UNJUDGED):  # Their problems are listed.
+            continue
+        for remark in judged[name].remarks:
+            # These two only qualify a difference, or the words for its strength.
+            idle = remark.code == "few-toys" or (remark.code, verdict) == ("extreme-values", QUIET)
+            if remark not in known and not idle:
+                by_code[remark.code].setdefault(name, remark)
+    said = []
+    for remarks in by_code.values():
+        (first, remark), others = next(iter(remarks.items())), list(remarks)[1:]
+        likewise = f" Likewise for {listing(others, 4)}." if others else ""
+        said.append(Remark(f"Run {first}: {remark}{likewise}", remark.code, remark.level))
+    return tuple(said)
+
+
+def _runs(n: int) -> str:
+    return "1 run" if n == 1 else f"{n:,} runs"
+
+
+def _distance(run: Any) -> str:
+    """Write a distance and its error to the error's second digit."""
+    if not run.distance_error > 0:
+        return f"{run.distance:.2g}"
+    digits = max(0, 1 - int(np.floor(np.log10(run.distance_error))))
+    return f"{run.distance:.{digits}f} ± {run.distance_error:.{digits}f}".replace("-", "−")
