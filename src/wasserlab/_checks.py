@@ -24,7 +24,9 @@ MAX_MAGNITUDE = 1e75
 def as_floats(values: ArrayLike, what: str) -> Floats:
     """Return ``values`` as finite float64. The result may be the caller's array: never write to it."""
     try:
-        if np.iscomplexobj(values):
+        if hasattr(values, "toarray"):
+            raise TypeError("it is sparse, so pass its .toarray()")
+        if np.iscomplexobj(np.asarray(values)):
             raise TypeError("complex numbers")
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:

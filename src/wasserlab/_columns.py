@@ -40,7 +40,7 @@ class Columns:
         """Read the columns of ``Clouds``, a ``Cloud``, a data frame or an array of rows."""
         labels = list(getattr(given, "columns", ()))
         if not labels:
-            shape = np.shape(getattr(given, "points", given))
+            shape = np.asarray(getattr(given, "points", given)).shape
             return cls(default_names(shape[1] if len(shape) > 1 else 1))
         if all(isinstance(label, int | np.integer) for label in labels):
             return cls(default_names(len(labels)))  # pandas numbers the columns that have no names.

@@ -1,12 +1,13 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from scipy.stats import kstest
 from sklearn.base import clone
 
 import wasserlab as wl
-from wasserlab.anomaly import TsneMap, evaluate, search, smo, svm
+from wasserlab.anomaly import TsneMap, evaluate, search, smo, svm, tsne
 from wasserlab.datasets import synthetic_cohort, top_tagging
 
 X = np.random.default_rng(0).normal(size=(80, 3))
@@ -85,6 +86,24 @@ def test_large_samples_switch_to_approximations_and_say_so(jets, monkeypatch):
         assert aucs[1] > aucs[0] - 0.01 > 0.9
 
 
+def test_a_long_table_is_searched_by_regions_and_keeps_its_p_values_fair(monkeypatch):
+    monkeypatch.setattr(search, "EXACT_UP_TO", 300)
+    monkeypatch.setattr(search, "_CANDIDATES", 400)
+    rows, new = np.random.default_rng(0).normal(size=(2, 3000, 6))
+    rows[:10] = 20 + rows[:10] / 100  # A rare group must still find its own members.
+    detector = wl.KnnLPE(5, metric="euclidean", random_state=0).fit(rows)
+    scores, exact = detector.anomaly_scores_, np.partition(cdist(rows, rows), 5)[:, 5]
+    assert detector.approximate_ and (scores >= exact - 1e-12).all()
+    assert np.mean(scores / exact) < 1.1 and scores[:10].max() < 0.1
+    np.testing.assert_allclose(clone(detector).fit(rows[::-1]).anomaly_scores_, scores[::-1])
+    np.testing.assert_allclose(detector.anomaly_score(new[:1]), detector.anomaly_score(new)[0])
+    assert kstest(detector.p_values(new), "uniform").statistic < 0.04
+    assert np.median(detector.p_values(new + 2)) < 0.01
+    assert not detector.fit(np.ones((500, 6))).anomaly_scores_.any()
+    assert not detector.fit(rows[:, :5]).approximate_
+    assert not detector.set_params(approximate=False).fit(rows).approximate_
+
+
 @pytest.mark.parametrize("n", [2, 5])
 def test_defaults_adapt_to_tiny_samples(jets, n):
     assert wl.KnnLPE().fit(jets[:n]).k_ == n // 2
@@ -123,6 +142,21 @@ def test_the_map_separates_groups_and_places_one_item_as_in_a_batch():
     placed = layout.transform(points[60:])
     assert np.array_equal(cdist(placed, layout.embedding_).argmin(1) % 2, np.arange(20) % 2)
     assert np.array_equal(layout.transform(points[63:64]), placed[3:4])
+
+
+def test_the_maps_gradient_is_a_quarter_of_that_of_its_loss():
+    rng = np.random.default_rng(0)
+    positions, step = rng.normal(size=(30, 2)), 1e-5 * rng.normal(size=(30, 2))
+    near = np.triu(rng.random((30, 30)) < 0.3, 1)
+    p = (near + near.T) / (2 * near.sum())
+
+    def loss(z):
+        w = 1 / (1 + cdist(z, z) ** 2)
+        return -np.sum(p * np.log(w / (w.sum() - 30)))
+
+    gradient = tsne._objective(positions, csr_array(p))[1]
+    change = loss(positions + step) - loss(positions - step)
+    assert 8 * np.sum(gradient * step) == pytest.approx(change, rel=1e-4)
 
 
 def test_evaluation_matches_a_hand_count():

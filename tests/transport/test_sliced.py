@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import ot
 import pytest
@@ -10,11 +12,15 @@ from wasserlab import plain
 from wasserlab.datasets import top_tagging
 from wasserlab.transport import (
     QuantileEmbedding,
+    bins,
     exact_neighbours,
+    graph,
     make_directions,
     sliced,
     sliced_neighbours,
 )
+from wasserlab.transport import embedding as embedding_module
+from wasserlab.transport.line import costs_along
 
 
 def ragged(seed, n=6, dim=2):
@@ -52,6 +58,30 @@ def test_any_sizes_and_weights_agree_with_pot_on_seven_directions(seed, dim):
     for other, right in ((None, a), (b, b)):
         ours = wl.sliced_distances(a, other, directions=directions)
         np.testing.assert_allclose(ours**2, by_pot(a, right, directions) ** 2, atol=1e-9)
+
+
+DRAWS = {
+    "gaussian": lambda rng, n: rng.normal(size=(n, 2)) * rng.uniform(1, 2),
+    "heavy tails": lambda rng, n: rng.standard_cauchy((n, 2)),
+    "two values": lambda rng, n: 1.0 * (rng.random((n, 2)) < 0.3),
+    "offset": lambda rng, n: rng.lognormal(size=(n, 2)) + 1e7,
+}
+
+
+@given(st.sampled_from(list(DRAWS)), st.integers(1, 9), st.sampled_from([3, 512]))
+def test_large_unweighted_clouds_agree_with_a_merge_of_each_pair(kind, slices, block):
+    rng = np.random.default_rng([slices, block])
+    points = [DRAWS[kind](rng, n) for n in (1, 200, 400, *rng.integers(100, 400, 8))]
+    clouds, directions = wl.Clouds([*points, points[1]]), make_directions(2, slices, random_state=0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sliced, "UNWEIGHTED_BLOCK_CLOUDS", block)
+        patch.setattr(sliced, "_swept_block", None)
+        matrix = wl.sliced_distances(clouds, directions=directions, n_jobs=1)
+        across = wl.sliced_distances(clouds[:3], clouds, directions=directions, n_jobs=1)
+    for i in 1, 10:
+        expected = [costs_along(clouds[i], other, directions).mean() for other in clouds]
+        np.testing.assert_allclose(matrix[i] ** 2, expected, rtol=1e-6)
+    np.testing.assert_allclose(across, matrix[:3], rtol=1e-6)
 
 
 @pytest.mark.parametrize("uniform", [False, True])
@@ -149,3 +179,46 @@ def test_the_embedding_is_a_close_lower_bound(jets, components):
         to_point = wl.sliced_distances(jets, point, directions=embedding.directions_)[:, 0]
         gaps = ((vectors - embedding.transform(point)) ** 2).sum(axis=1)
         np.testing.assert_allclose(gaps + residuals, to_point**2)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_binning_by_cloud_equals_binning_by_direction(monkeypatch, weighted):
+    rng = np.random.default_rng(0)
+    points = [rng.normal(3, 1, (n, 3)) for n in (1, 17, 40)]
+    clouds = wl.Clouds(points, [rng.random(len(each)) for each in points] if weighted else None)
+    embedding = QuantileEmbedding(random_state=0).fit(clouds)
+    expected = embedding.transform_with_residuals(clouds)
+    monkeypatch.setattr(bins, "_VALUES_FOR_ONE_CALL", 0)
+    for ours, theirs in zip(embedding.transform_with_residuals(clouds), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
+@pytest.mark.parametrize("sizes", [[30], [20, 30]], ids=["equal", "unequal"])
+@pytest.mark.parametrize(
+    ("module", "limits", "work"),
+    [
+        (sliced, {"BLOCK_CLOUDS": 4}, lambda c: wl.sliced_distances(c, slices=2, random_state=0)),
+        (graph, {"_PAIRS_A_TASK": 4}, lambda c: exact_neighbours(c, 1, frames=1).distances),
+        (
+            embedding_module,
+            {"TILE_POINTS": 200},
+            lambda c: QuantileEmbedding(slices=2, bins=4, random_state=0).fit_transform(c),
+        ),
+    ],
+    ids=["sliced", "graph", "embedding"],
+)
+def test_a_task_sent_to_another_process_is_small_and_gives_the_same(
+    monkeypatch, sizes, module, limits, work
+):
+    rng, sent = np.random.default_rng(0), []
+    clouds = wl.Clouds([rng.normal(size=(n, 2)) for n in np.resize(sizes, 40)])
+    expected, whole = work(clouds), len(pickle.dumps(clouds[:]))
+
+    def elsewhere(function, tasks, **_):
+        sent.extend(messages := [pickle.dumps(task) for task in tasks])
+        return (function(*pickle.loads(message)) for message in messages)
+
+    for name, value in (limits | {"parallel_map": elsewhere}).items():
+        monkeypatch.setattr(module, name, value)
+    np.testing.assert_allclose(work(clouds), expected, atol=1e-12)
+    assert max(map(len, sent)) < whole / 3

@@ -16,7 +16,7 @@ from .._screening.extremes import describe_extremes
 from ..clouds import Clouds
 from ..transport.sizes import wants_matching
 from .calibration import Calibration
-from .items import ItemForm
+from .items import ItemForm, points_of
 from .own_scale import own_moments
 
 
@@ -24,12 +24,25 @@ class Detector(BaseEstimator, ABC):
     """A fitted detector has ``anomaly_scores_``, each item judged by the others; higher is odder."""
 
     anomaly_scores_: Floats
+    offset_: float
     match_sizes: bool | None
     n_jobs: int | None
 
     def anomaly_score(self, new: Any) -> Floats:
         """Score items that were not in the fit. Higher is more anomalous."""
         return self._score(self._accept(new))
+
+    def score_samples(self, new: Any) -> Floats:
+        """Return minus :meth:`anomaly_score`, since in scikit-learn lower is more anomalous."""
+        return -self.anomaly_score(new)
+
+    def decision_function(self, new: Any) -> Floats:
+        """Return :meth:`score_samples` minus ``offset_``, which is negative for outliers."""
+        return self.score_samples(new) - self.offset_
+
+    def predict(self, new: Any) -> Ints:
+        """Return −1 for outliers and 1 for the rest. For a test, use :meth:`p_values`."""
+        return np.where(self.decision_function(new) < 0, -1, 1)
 
     def p_values(self, new: Any) -> Floats:
         """Return (1 + fitted leave-one-out scores at least as high)/(n + 1) for new items.
@@ -96,7 +109,7 @@ class Detector(BaseEstimator, ABC):
         self, sample: Any, form: ItemForm, rng: np.random.Generator, subjects: ArrayLike | None
     ) -> None:
         """Finish a fit. The calibration itself is put off until a p-value is asked for."""
-        self._form = form
+        self._form, self.n_features_in_ = form, len(form.columns)
         self.match_sizes_ = isinstance(sample, Clouds) and wants_matching(self.match_sizes, sample)
         coordinates = form.metric != "precomputed"
         if not coordinates:  # Copies are at distance 0, and a few distances tell the rest apart.
@@ -122,7 +135,7 @@ class Detector(BaseEstimator, ABC):
     def _scaled_apart(self, items: Clouds | Floats) -> bool:
         if not self._calibration.coordinates or own_moments(items) is None:
             return False
-        same = np.array_equal(_points(items), _points(self._calibration.sample))
+        same = np.array_equal(points_of(items), points_of(self._calibration.sample))
         return not same and self._calibration.own_moments is not None
 
     def _on_extremes(self, items: Clouds | Floats, what: str) -> Remarks:
@@ -130,7 +143,7 @@ class Detector(BaseEstimator, ABC):
         scored = getattr(getattr(items, "recipe", None), "scores", ())
         if not self._calibration.coordinates or (scored and all(scored)):
             return ()
-        found = describe_extremes(_points(items), self._form.columns.names)
+        found = describe_extremes(points_of(items), self._form.columns.names)
         sentence = (
             f"{what} hold values far from all others: {found}. Such a value decides its item's "
             "score, so remove it if it is a placeholder."
@@ -155,9 +168,6 @@ class Detector(BaseEstimator, ABC):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.estimator_type = "outlier_detector"
         tags.input_tags.pairwise = self.get_params()["metric"] == "precomputed"
         return tags
-
-
-def _points(items: Clouds | Floats) -> Floats:
-    return items.all_points if isinstance(items, Clouds) else items

@@ -20,7 +20,7 @@ from scipy.sparse.csgraph import connected_components
 from .._checks import Floats, Ints
 from .._screening.repeats import Copies
 from ..clouds import Clouds
-from .own_scale import inflation, inflation_of_normal_scores, own_moments
+from .own_scale import Moments, inflation, inflation_of_normal_scores, own_moments
 
 _STEP = np.sqrt(2)  # Clouds are subsampled by powers of this, and scaled to the sizes between.
 _SAME_SIZE = 0.02
@@ -89,7 +89,7 @@ class Calibration:
         return np.unique(self.originals)
 
     @cached_property
-    def own_moments(self) -> Floats | None:
+    def own_moments(self) -> Moments | None:
         return own_moments(self.sample) if self.coordinates else None
 
     @cached_property

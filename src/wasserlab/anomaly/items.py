@@ -47,6 +47,11 @@ def as_items(data: Any, metric: str) -> tuple[Clouds | Floats, ItemForm]:
     return items, ItemForm(metric, Columns.of(data if metric == "euclidean" else items))
 
 
+def points_of(items: Clouds | Floats) -> Floats:
+    """Return all points of clouds, or the rows of a table, as one array."""
+    return items.all_points if isinstance(items, Clouds) else items
+
+
 def _as_distances(matrix: Floats) -> Floats:
     if matrix.min() < 0:
         raise ValueError(f"distances must be 0 or more, but one is {matrix.min():g}")

@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike
 
 from .._checks import Floats, Ints, Seed, count
 from ..clouds import Clouds
-from ..parallel import Progress
-from ..transport.near_exact import TOLERANCE
+from ..parallel import Progress, blocks
 from ..transport.neighbours import Neighbours, check_k, nearest
 from .base import Detector
 from .items import as_items
-from .search import ApproximateSearch, make_search
+from .search import make_search
 
 
 class KnnLPE(Detector):
@@ -40,8 +39,8 @@ class KnnLPE(Detector):
     slices : int, optional
         As in :func:`sliced_distances`.
     approximate : bool, optional
-        Use approximate neighbours for clouds. By default, above 20,000 of them. Also by default,
-        distances between many large clouds of unequal size may be off by 0.01%; False rules that out.
+        Use approximate neighbours. By default, for more than 20,000 clouds, or as many rows in six
+        columns or more.
     match_sizes : bool, optional
         A small cloud lies far from all others through sampling noise alone. With this option, a
         cloud's p-value compares it with the fitted clouds subsampled to its own size. The scores do
@@ -50,9 +49,10 @@ class KnnLPE(Detector):
     Attributes
     ----------
     anomaly_scores_ : each fitted item's distance to its k-th neighbour among the others.
+    offset_ : the value of ``score_samples`` below which a tenth of the fitted items lie.
     neighbours_ : ``.indices`` and ``.distances`` of those k neighbours.
     k_, approximate_, match_sizes_ : the settings that were used.
-    tolerance_ : the largest relative error in a distance, unless ``approximate_``: 0 or 0.0001.
+    tolerance_ : the largest relative error in a distance, unless ``approximate_``. It is 0.
     cautions_ : sentences on whatever in the fitted sample could change the result.
 
     Examples
@@ -66,6 +66,8 @@ class KnnLPE(Detector):
     Zhao and Saligrama, "Anomaly Detection with Score functions based on Nearest Neighbor Graphs",
     2009.
     """
+
+    tolerance_ = 0.0
 
     def __init__(
         self,
@@ -105,8 +107,7 @@ class KnnLPE(Detector):
             n_jobs=self.n_jobs,
             progress=self.progress,
         )
-        self.approximate_ = isinstance(self._search, ApproximateSearch)
-        self.tolerance_ = TOLERANCE * getattr(self._search, "tolerant", False)
+        self.approximate_ = self._search.approximate
         self._begin_calibration(sample, form, rng, subjects)
         owners = np.arange(n) if subjects is None else self._calibration.originals
         people, others = len(np.unique(owners)), int(n - np.bincount(owners).max())
@@ -114,6 +115,7 @@ class KnnLPE(Detector):
         self.k_ = min(usual, others) if k is None else check_k(count(k, "k"), others)
         self.neighbours_ = self._among_others(None, owners)
         self.anomaly_scores_ = self.neighbours_.distances[:, -1].copy()
+        self.offset_ = -float(np.quantile(self.anomaly_scores_, 0.9))
         return self
 
     def kneighbors(self, new: Any) -> Neighbours:
@@ -130,13 +132,16 @@ class KnnLPE(Detector):
         """Return each item's k neighbours of other owners. If there are fewer, the last repeats."""
         # A fitted item is never its own neighbour, but a stand-in can find the item that it is for.
         wanted = min(self.k_ + np.bincount(owners).max(), len(owners)) - (stand_ins is None)
-        found = self._search.query(stand_ins, int(wanted), owners)
-        others = owners[found.indices] != owners[:, None]
-        last = np.maximum(others.sum(axis=1, keepdims=True) - 1, 0)
-        order = np.argsort(~others, axis=1, kind="stable")
-        chosen = np.take_along_axis(order, np.minimum(np.arange(self.k_), last), axis=1)
-        places = np.arange(len(chosen))[:, None], chosen
-        return Neighbours(found.indices[places], found.distances[places])
+        found = self._search.query(stand_ins, int(wanted))
+        indices, distances = found.indices, found.distances
+        for rows in blocks(len(owners), 2**14):  # In place, since a long table's are large.
+            others = owners[indices[rows]] != owners[rows, None]
+            last = np.maximum(others.sum(axis=1, keepdims=True) - 1, 0)
+            order = np.argsort(~others, axis=1, kind="stable")
+            chosen = np.take_along_axis(order, np.minimum(np.arange(self.k_), last), axis=1)
+            for table in (indices, distances):
+                table[rows, : self.k_] = np.take_along_axis(table[rows], chosen, axis=1)
+        return Neighbours(indices[:, : self.k_], distances[:, : self.k_])
 
     def _squared(self, scores: Floats) -> Floats:
         return scores * np.abs(scores)

@@ -8,6 +8,8 @@ scale that the others alone would have given.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from .._screening.extremes import ordinary_range
 from ..clouds import Clouds
 from ..parallel import blocks
 from ..transport.sliced import sliced_distances
+from .items import points_of
 
 _TOLERANCE = 1e-5  # Standardising in single precision is this exact.
 _NEGLIGIBLE = 1.005
@@ -24,15 +27,17 @@ _RESCORED = 20  # Small p-values depend only on the oddest clouds.
 _MANY = 1000  # Among more clouds than this, one hardly moves the normal scores.
 _LEVELS = (np.arange(251) + 0.5) / 251
 
+#: Yields each item's sums of 1, x and x², of shape (3, items), one column at a time to save memory.
+Moments: TypeAlias = Callable[[], Iterator[Floats]]
 
-def own_moments(sample: Clouds | Floats) -> Floats | None:
-    """Return each item's sums of 1, x and x² if the sample is standardised by itself, else None.
 
-    The sign of that is a mean of 0 and one common deviation in all columns that vary. The result
-    has shape (3, items, columns).
+def own_moments(sample: Clouds | Floats) -> Moments | None:
+    """Return the sample's moments if it is standardised by itself, else None.
+
+    The sign of that is a mean of 0 and one common deviation in all columns that vary.
     """
     for moments in _ways_to_count(sample):
-        count, first, second = moments.sum(axis=1)
+        count, first, second = np.transpose([each.sum(axis=1) for each in moments()])
         mean, variance = first / count, second / count - (first / count) ** 2
         varies = variance > _TOLERANCE * variance.max()
         if varies.sum() < 2:
@@ -40,36 +45,38 @@ def own_moments(sample: Clouds | Floats) -> Floats | None:
         noise = _TOLERANCE * np.sqrt(variance.max())
         centred = np.abs(mean).max() <= noise and np.ptp(np.sqrt(variance[varies])) <= noise
         # If each cloud was centred by itself, nothing was shared among them.
-        if centred and np.abs(moments[1]).max() > noise * moments[0].max():
+        if centred and any(np.abs(each[1]).max() > noise * each[0].max() for each in moments()):
             return moments
     return None
 
 
-def _ways_to_count(sample: Clouds | Floats) -> Iterator[Floats]:
+def _ways_to_count(sample: Clouds | Floats) -> Iterator[Moments]:
     """Yield the moments as this package takes them, and as other scalers do."""
-    clouds = sample if isinstance(sample, Clouds) else None
-    points = sample.all_points if isinstance(sample, Clouds) else sample
+    points = points_of(sample)
     if points.shape[1] < 2 or np.any(points.min(axis=0) > _TOLERANCE):
         return
-    low, high = ordinary_range(points)
-    ranges = [(low, high), (points.min(axis=0), points.max(axis=0))]
-    weightings = [np.ones(len(points))]
-    if clouds is not None and not clouds.is_uniform:
-        weightings.insert(0, clouds.all_weights)
+    ranges = [ordinary_range(points), (points.min(axis=0), points.max(axis=0))]
+    weightings: list[Floats | float] = [1.0]
+    if isinstance(sample, Clouds) and not sample.is_uniform:
+        weightings.insert(0, sample.all_weights)
     for low, high in ranges[: 1 if np.array_equal(ranges[0], ranges[1]) else 2]:
         for weights in weightings:
-            moments = np.empty((3, len(sample), points.shape[1]))
-            for j, column in enumerate(points.T):
-                term = weights * ((low[j] <= column) & (column <= high[j]))
-                for power in range(3):
-                    moments[power, :, j] = term if clouds is None else clouds.sum(term)
-                    term = term * column
-            yield moments
+            yield partial(_moments, sample, weights, low, high)
+
+
+def _moments(
+    sample: Clouds | Floats, weights: Floats | float, low: Floats, high: Floats
+) -> Iterator[Floats]:
+    for j, column in enumerate(points_of(sample).T):
+        x = np.ascontiguousarray(column)
+        counted = weights * ((low[j] <= x) & (x <= high[j]))
+        terms = counted, counted * x, counted * x * x
+        yield np.array([sample.sum(t) for t in terms] if isinstance(sample, Clouds) else terms)
 
 
 def inflation(
     sample: Clouds | Floats,
-    moments: Floats,
+    moments: Moments,
     originals: Ints,
     squared: Callable[[Floats], Floats],
     n_jobs: int | None,
@@ -79,7 +86,7 @@ def inflation(
     ``squared`` takes squared distances to all fitted items. Between clouds, these are taken
     along the coordinate axes, where a change of scale has an exact effect.
     """
-    gains = _gains(moments, originals)
+    gains = np.column_stack([_gains(each, originals) for each in moments()])
     affected = np.flatnonzero(gains.max(axis=1) > _NEGLIGIBLE**2)
     factors = np.ones(len(sample))
     for part in blocks(len(affected), 1 + 2**21 // len(sample)):
@@ -142,9 +149,8 @@ def _set_scores(sample: Clouds) -> bool:
 
 
 def _gains(moments: Floats, originals: Ints) -> Floats:
-    """Return, for each item and column, the variance of all over the variance of the others."""
-    own = np.zeros_like(moments)
-    np.add.at(own.swapaxes(0, 1), originals, moments.swapaxes(0, 1))
+    """Return, for each item, one column's variance over that of the other items."""
+    own = np.array([np.bincount(originals, each) for each in moments])
     total = moments.sum(axis=1, keepdims=True)
 
     def variance(sums: Floats) -> Floats:
@@ -153,7 +159,9 @@ def _gains(moments: Floats, originals: Ints) -> Floats:
 
     whole, others = variance(total), variance(total - own[:, originals])
     # A column that is constant without the item would have kept a unit that is not known here.
-    return np.divide(whole, others, out=np.ones_like(others), where=others > 1e-12 * whole.max())
+    return np.divide(
+        whole, others, out=np.ones_like(others), where=others > 1e-12 * max(whole[0], 1)
+    )
 
 
 def _squares_by_axis(

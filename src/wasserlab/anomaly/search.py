@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import isqrt
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,20 +16,20 @@ from ..clouds import Clouds
 from ..parallel import Progress, blocks, tracked
 from ..transport.directions import make_directions
 from ..transport.embedding import QuantileEmbedding
-from ..transport.near_exact import is_worthwhile, near_exact_neighbours
 from ..transport.neighbours import Neighbours, nearest, sliced_neighbours
 
 EXACT_UP_TO = 20_000
+_FEW_COLUMNS = 5  # In so few, a tree finds the exact neighbours about as fast.
 _TREE_VISITS = 200
+_CANDIDATES = 10_000
 
 
 class Search(Protocol):
-    """Finds neighbours of new items, or with ``new=None`` of each fitted item among the others.
+    """Finds neighbours of new items, or with ``new=None`` of each fitted item among the others."""
 
-    With ``owners``, the distance between two items of one owner need not be precise.
-    """
+    approximate: bool
 
-    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours: ...
+    def query(self, new: Any, k: int) -> Neighbours: ...
 
 
 def make_search(
@@ -43,84 +44,120 @@ def make_search(
 ) -> Search:
     """Return a search among items that have been checked."""
     if not isinstance(sample, Clouds):
-        return (MatrixSearch if metric == "precomputed" else VectorSearch)(sample)
+        if metric == "precomputed":
+            return MatrixSearch(sample)
+        allowed = sample.shape[1] > _FEW_COLUMNS if approximate is None else approximate
+        if allowed and len(sample) > EXACT_UP_TO:
+            return RegionSearch(sample, rng, progress)
+        return VectorSearch(sample)
     directions = make_directions(sample.dim, slices, random_state=rng)
     if approximate or (approximate is None and len(sample) > EXACT_UP_TO):
         return ApproximateSearch(sample, directions, rng, n_jobs, progress)
-    tolerant = approximate is None and is_worthwhile(sample)
-    return SlicedSearch(sample, directions, tolerant, n_jobs, progress)
+    return SlicedSearch(sample, directions=directions, n_jobs=n_jobs, progress=progress)
 
 
 class SlicedSearch:
-    """Neighbours in SW₂: exact, or if ``tolerant`` with distances that are right to 0.01%."""
+    """Exact neighbours in SW₂. The options are those of :func:`sliced_neighbours`."""
 
-    def __init__(
-        self,
-        clouds: Clouds,
-        directions: Floats,
-        tolerant: bool,
-        n_jobs: int | None,
-        progress: Progress,
-    ) -> None:
-        self.clouds, self.tolerant = clouds, tolerant
-        self.options: dict[str, Any] = {
-            "directions": directions,
-            "n_jobs": n_jobs,
-            "progress": progress,
-        }
+    approximate = False
 
-    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
+    def __init__(self, clouds: Clouds, **options: Any) -> None:
+        self.clouds, self.options = clouds, options
+
+    def query(self, new: Any, k: int) -> Neighbours:
         clouds, other = (self.clouds, None) if new is None else (new, self.clouds)
-        if self.tolerant and (
-            found := near_exact_neighbours(clouds, other, k, owners=owners, **self.options)
-        ):
-            return found
         return sliced_neighbours(clouds, other, k, **self.options)
 
 
 class MatrixSearch:
     """Neighbours read off a distance matrix."""
 
+    approximate = False
+
     def __init__(self, distances: Floats) -> None:
         self.distances = distances.copy()
         np.fill_diagonal(self.distances, np.inf)
 
-    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
-        if new is None:
-            return Neighbours(*nearest(self.distances, k))
-        return Neighbours(*nearest(new, k))
+    def query(self, new: Any, k: int) -> Neighbours:
+        return Neighbours(*nearest(self.distances if new is None else new, k))
 
 
 class VectorSearch:
     """Exact Euclidean neighbours, by a k-d tree in few columns and by matrix products in many."""
 
+    approximate = False
+
     def __init__(self, rows: Floats) -> None:
         self.rows, self.origin = rows, middle(rows)
         # A tree visits a number of rows that doubles with each column, and each visit is slow.
-        algorithm = (
-            "kd_tree" if len(rows) > _TREE_VISITS * 2.0 ** min(rows.shape[1], 64) else "brute"
-        )
-        self.index = NearestNeighbors(algorithm=algorithm).fit(rows - self.origin)
+        tree = len(rows) > _TREE_VISITS * 2.0 ** min(rows.shape[1], 64)
+        self.index = NearestNeighbors(algorithm="kd_tree" if tree else "brute")
+        self.index.fit(rows - self.origin)
 
-    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
-        rows = self.rows if new is None else new
-        centred = rows - self.origin
-        found = self.index.kneighbors(None if new is None else centred, k, return_distance=False)
+    def query(self, new: Any, k: int) -> Neighbours:
+        if new is None:
+            return _without(np.arange(len(self.rows)), self.query(self.rows, k + 1))
+        centred = new - self.origin
+        found = self.index.kneighbors(centred, k, return_distance=False)
         squares = np.empty(found.shape)
-        for part in blocks(len(rows), 1 + 2**16 // (k * rows.shape[1])):
-            gaps = self.rows[found[part]] - rows[part, None]
-            squares[part] = np.einsum("ijk,ijk->ij", gaps, gaps)
+        for part in blocks(len(new), 1 + 2**16 // (k * new.shape[1])):
+            gaps = self.rows[found[part]] - new[part, None]
+            order, squares[part] = nearest(np.einsum("ijk,ijk->ij", gaps, gaps), k)
+            found[part] = np.take_along_axis(found[part], order, axis=1)
         # Matrix products cannot tell apart the neighbours of a row that lies very far out.
-        unresolved = np.flatnonzero(squares.max(axis=1) < 1e-10 * (centred**2).sum(axis=1))
-        unresolved = unresolved[squares[unresolved].any(axis=1)]
+        largest = squares[:, -1]
+        unresolved = np.flatnonzero((largest > 0) & (largest < 1e-10 * (centred**2).sum(axis=1)))
         for part in blocks(len(unresolved), 1 + 2**20 // len(self.rows)):
-            members = unresolved[part]
-            exact = cdist(rows[members], self.rows, "sqeuclidean")
+            far = unresolved[part]
+            found[far], squares[far] = nearest(cdist(new[far], self.rows, "sqeuclidean"), k)
+        return Neighbours(found, np.sqrt(squares, out=squares))
+
+
+class RegionSearch:
+    """Approximate Euclidean neighbours in a long table, by an inverted file index.
+
+    Of n rows, √n are drawn as centres, and each row belongs to the region of its nearest centre.
+    Its neighbours are sought among 10,000 rows of that region and the closest others. Fitted and new
+    rows of one region meet the same candidates, which keeps p-values fair.
+    """
+
+    approximate = True
+
+    def __init__(self, rows: Floats, rng: np.random.Generator, progress: Progress) -> None:
+        self.rows, self.progress = rows, progress
+        # The rows are sorted before they are shuffled, so that their given order changes nothing.
+        shuffled = rng.permutation(np.argsort(rows @ rng.normal(size=rows.shape[1])))
+        self.centres = VectorSearch(np.unique(rows[shuffled[: isqrt(len(rows))]], axis=0))
+        self.regions = [shuffled[each] for each in self._by_region(rows[shuffled])]
+
+    def query(self, new: Any, k: int) -> Neighbours:
+        rows, regions = (self.rows, self.regions) if new is None else (new, self._by_region(new))
+        indices, distances = np.empty((len(rows), k), np.int64), np.empty((len(rows), k))
+        occupied = [(i, members) for i, members in enumerate(regions) if len(members)]
+        for region, members in tracked(occupied, len(occupied), "Neighbours", self.progress):
+            gaps = np.linalg.norm(self.centres.rows - self.centres.rows[region], axis=1)
+            candidates = np.concatenate([self.regions[j] for j in np.argsort(gaps)])
+            candidates = candidates[: max(_CANDIDATES, 10 * k)]
+            found = VectorSearch(self.rows[candidates]).query(rows[members], k + (new is None))
+            found = Neighbours(candidates[found.indices], found.distances)
             if new is None:
-                exact[np.arange(len(members)), members] = np.inf
-            found[members], squares[members] = nearest(exact, k)
-        order, squares = nearest(squares, k)
-        return Neighbours(np.take_along_axis(found, order, axis=1), np.sqrt(squares))
+                found = _without(members, found)
+            indices[members], distances[members] = found.indices, found.distances
+        return Neighbours(indices, distances)
+
+    def _by_region(self, rows: Floats) -> list[Ints]:
+        regions = self.centres.query(rows, 1).indices[:, 0]
+        ends = np.cumsum(np.bincount(regions, minlength=len(self.centres.rows)))
+        return np.split(np.argsort(regions, kind="stable"), ends[:-1])
+
+
+def _without(own: Ints, found: Neighbours) -> Neighbours:
+    """Drop each row from its own neighbours, or the farthest if its copies have crowded it out."""
+    kept = found.indices != own[:, None]
+    kept[kept.all(axis=1), -1] = False
+    return Neighbours(
+        *(each[kept].reshape(len(own), -1) for each in (found.indices, found.distances))
+    )
 
 
 class ApproximateSearch:
@@ -129,6 +166,8 @@ class ApproximateSearch:
     A k-d tree over the leading principal components of the quantile embedding proposes candidates,
     and the whole embedding ranks them. What it leaves out of two clouds is taken as uncorrelated.
     """
+
+    approximate = True
 
     def __init__(
         self,
@@ -145,7 +184,7 @@ class ApproximateSearch:
         self.tree = KDTree(self.vectors[:, :16], leafsize=32)
         self.workers, self.progress = max(n_jobs or 1, -1), progress
 
-    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
+    def query(self, new: Any, k: int) -> Neighbours:
         vectors, residuals = self.vectors, self.residuals
         if new is not None:
             vectors, residuals = self.embedding.transform_with_residuals(new)

@@ -57,6 +57,7 @@ class OneClassMeasureSVM(Detector):
     ----------
     anomaly_scores_, alpha_ : one value for each fitted item.
     nu_, gamma_, landmarks_, approximate_, match_sizes_ : the settings that were used.
+    offset_ : 0, the value of ``score_samples`` on the boundary.
     converged_ : whether the solver met its tolerance.
     cautions_ : sentences on whatever in the fit could change the result.
 
@@ -112,7 +113,7 @@ class OneClassMeasureSVM(Detector):
         # At the optimum, items with α below the cap lie on or inside the boundary.
         inside = self.alpha_ < (1 - 1e-9) / (self.nu_ * n)
         self._rho = closeness[inside].min(initial=closeness.max())
-        self.anomaly_scores_ = self._rho - (closeness - self.alpha_)
+        self.anomaly_scores_, self.offset_ = self._rho - (closeness - self.alpha_), 0.0
         self._begin_calibration(sample, form, rng, subjects)
         if subjects is not None:
             self.anomaly_scores_ = self._held_out(sample, self._calibration.originals)

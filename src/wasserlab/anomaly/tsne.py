@@ -8,21 +8,23 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import Floats, Seed, integer_seed, positive
+from .._checks import Floats, Ints, Seed, integer_seed, positive
+from .._compiled import REORDER_SUMS, compiled
 from ..parallel import Progress, tracked
 from .items import as_items
 from .search import make_search
 
 _EARLY_STEPS, _LATE_STEPS, _REPORT_EVERY = 150, 350, 25
 _NEIGHBOURS_FOR_PLACING = 5
+_ALL_PAIRS_BELOW = 10_000  # For fewer items, exact repulsion is faster than its approximations.
 
 
 class TsneMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Lay clouds out in the plane by t-SNE on their SW₂ neighbours, through openTSNE.
 
     t-SNE places items so that each keeps its nearest neighbours close by. This lowers the same
-    loss as `wasserlab.plain.tsne_frames`, but keeps only near neighbours' affinities, approximates
-    the repulsion, and adds momentum.
+    loss as `wasserlab.plain.tsne_frames`, but keeps only near neighbours' affinities, adds
+    momentum, and from 10,000 items on approximates the repulsion.
 
     Only nearness on the map has meaning: the sizes of groups and the gaps between them have none.
 
@@ -92,7 +94,7 @@ class TsneMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         layout = TSNEEmbedding(
             initialization.random(n, random_state=seed),
             affinities,
-            negative_gradient_method="bh" if n < 10_000 else "fft",
+            negative_gradient_method=_objective if n < _ALL_PAIRS_BELOW else "fft",
             random_state=seed,
             n_jobs=1,  # More threads would change the order of sums, and so the map.
         )
@@ -102,7 +104,7 @@ class TsneMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 _REPORT_EVERY, exaggeration=12 if step < _EARLY_STEPS else 1, inplace=True
             )
         self.embedding_ = np.array(layout)
-        self._n_features_out = 2
+        self.n_features_in_, self._n_features_out = len(self._form.columns), 2
         return self
 
     def fit_transform(self, clouds: Any, y: None = None) -> Floats:
@@ -110,11 +112,47 @@ class TsneMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self.fit(clouds).embedding_
 
     def transform(self, new: Any) -> Floats:
-        """Place each new item at the median position of its five nearest fitted ones."""
+        """Place each new item at the median position of its five nearest fitted ones.
+
+        An item that equals a fitted one gets that one's position.
+        """
         check_is_fitted(self)
         k = min(_NEIGHBOURS_FOR_PLACING, len(self.embedding_))
         found = self._search.query(self._form.accept(new), k)
-        return np.median(self.embedding_[found.indices], axis=1)
+        near = self.embedding_[found.indices]
+        return np.where(found.distances[:, :1] == 0, near[:, 0], np.median(near, axis=1))
+
+
+def _objective(positions: Floats, affinities: Any, **_: Any) -> tuple[float, Floats]:
+    """Return the loss and its gradient to openTSNE. The loss is only ever printed, so it is 0."""
+    x, y = np.array(positions.T, np.float32, order="C")
+    return 0.0, _gradient(x, y, affinities.indptr, affinities.indices, affinities.data)
+
+
+@compiled(fastmath=REORDER_SUMS, error_model="numpy")
+def _gradient(x: Floats, y: Floats, starts: Ints, neighbours: Ints, affinities: Floats) -> Floats:
+    """Return Σ_j (p_ij − q_ij) w_ij (z_i − z_j), where w = 1/(1 + ‖z_i − z_j‖²) and q = w/Σw.
+
+    The sum over all pairs is in single precision, which doubles its speed.
+    """
+    attraction, repulsion, total = np.zeros((len(x), 2)), np.empty((len(x), 2)), 0.0
+    one = np.float32(1)
+    for i in range(len(x)):
+        weight = along_x = along_y = np.float32(0)
+        for j in range(len(x)):
+            dx, dy = x[i] - x[j], y[i] - y[j]
+            w = one / (one + dx * dx + dy * dy)
+            weight += w * np.float32(j != i)
+            along_x += w * w * dx
+            along_y += w * w * dy
+        repulsion[i, 0], repulsion[i, 1] = along_x, along_y
+        total += weight
+        for edge in range(starts[i], starts[i + 1]):
+            dx, dy = x[i] - x[neighbours[edge]], y[i] - y[neighbours[edge]]
+            pull = affinities[edge] / (1 + dx * dx + dy * dy)
+            attraction[i, 0] += pull * dx
+            attraction[i, 1] += pull * dy
+    return attraction - repulsion / max(total, 1e-12)
 
 
 def _of_unit_size(distances: Floats) -> Floats:

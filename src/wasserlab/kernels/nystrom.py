@@ -20,7 +20,7 @@ def _are_clouds(data: Any) -> bool:
     """Tell clouds, in any accepted form, from a table of vectors."""
     if isinstance(data, list | tuple) and data:
         return isinstance(data[0], Cloud) or np.ndim(data[0]) == 2
-    return isinstance(data, Clouds | Cloud) or np.ndim(data) == 3
+    return isinstance(data, Clouds | Cloud) or getattr(data, "ndim", 2) == 3
 
 
 class Nystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -96,11 +96,13 @@ class Nystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         rng = np.random.default_rng(self.random_state)
         chooser = LandmarkChooser(self.landmarks, self.method, self.gamma, rng)
         if self.kernel == "precomputed":
-            chosen = chooser.in_gram(as_symmetric(data, "the Gram matrix"), self.indefinite)
+            gram = as_symmetric(data, "the Gram matrix")
+            chosen, self.n_features_in_ = chooser.in_gram(gram, self.indefinite), len(gram)
         elif self.kernel != "gaussian" or _are_clouds(data):
             chosen = chooser.among_clouds(as_clouds(data), self.kernel, self.slices, self.n_jobs)
         else:
-            chosen = chooser.among_rows(as_rows(data, "data"), Columns.of(data))
+            rows = as_rows(data, "data")
+            chosen, self.n_features_in_ = chooser.among_rows(rows, Columns.of(data)), rows.shape[1]
         for name, value in chosen.attributes.items():
             setattr(self, name, value)
         self._kernel_to, self._n_features_out = chosen.kernel_to, len(chosen.among)

@@ -8,7 +8,7 @@ that is still too close for the subtraction to resolve is computed again without
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import blake2b
 from itertools import islice
 from math import prod
@@ -34,12 +34,16 @@ from .sweep import (
     squared_radii,
     steps_along,
 )
+from .unweighted import AT_ONCE, unweighted_block
 
 # A task compares two blocks of clouds along some directions. These limits bound its memory.
 BLOCK_CLOUDS = 2048
 BLOCK_POINTS = 2**22
 UNIFORM_BLOCK_POINTS = 2**24
+UNWEIGHTED_BLOCK_CLOUDS = 512
+UNWEIGHTED_BLOCK_POINTS = 3 * 2**22
 FEATURES_AT_ONCE = 2**21
+_LARGE = 100  # With fewer points a cloud, sorting the clouds one by one is slow.
 _IN_CACHE = 2**15
 # Below this share of the terms that were subtracted, SW₂² may have fewer than five correct digits.
 _RESOLVED = 1e-10
@@ -113,13 +117,13 @@ def squared_blocks(
     block on the diagonal.
     """
     right = clouds if other is None else other
-    uniform = clouds.is_uniform and right.is_uniform and clouds.sizes[0] == right.sizes[0]
-    compare = _uniform_block if uniform else _swept_block
-    lefts = _blocks_by_size(clouds, uniform)
-    rights = lefts if other is None else _blocks_by_size(other, uniform)
+    compare, limits = _method(clouds, right)
+    lefts = _blocks_by_size(clouds, *limits)
+    rights = lefts if other is None else _blocks_by_size(other, *limits)
     pairs = [(a, b) for i, a in enumerate(lefts) for b in rights[i if other is None else 0 :]]
     small = directions.shape[0] * (len(clouds.all_points) + len(right.all_points)) < 200_000
-    splits = 1 if small else min(len(directions), -(-_TASKS // len(pairs)))
+    passes = -(-len(directions) // AT_ONCE) if compare is unweighted_block else len(directions)
+    splits = 1 if small else min(passes, -(-_TASKS // len(pairs)))
     tasks = [
         (Part(clouds, a), None if a is b else Part(right, b), part)
         for a, b in pairs
@@ -148,7 +152,7 @@ def squared_blocks(
             np.fill_diagonal(unresolved, False)
         if unresolved.any():
             i, j = np.nonzero(np.triu(unresolved | unresolved.T) if a is b else unresolved)
-            block[i, j] = one_by_one(clouds, a[i], right, b[j], directions)
+            block[i, j] = _one_by_one(clouds, a[i], right, b[j], directions)
             if a is b:
                 block[j, i] = block[i, j]
         yield a, b, block
@@ -161,7 +165,7 @@ def _noise_floor(clouds: Clouds, origin: Floats) -> Floats:
     return _RESOLVED * (radii + _RESOLVED * ((clouds.means - origin) ** 2).sum(axis=1))
 
 
-def one_by_one(left: Clouds, i: Ints, right: Clouds, j: Ints, directions: Floats) -> Floats:
+def _one_by_one(left: Clouds, i: Ints, right: Clouds, j: Ints, directions: Floats) -> Floats:
     """Return SW₂² of the pairs (i, j) from differences. Copies of a cloud share the work."""
     distinct: dict[bytes, tuple[int, Cloud]] = {}
 
@@ -183,11 +187,20 @@ def one_by_one(left: Clouds, i: Ints, right: Clouds, j: Ints, directions: Floats
     return np.array(costs)[place]
 
 
-def _blocks_by_size(clouds: Clouds, uniform: bool) -> list[Ints]:
+def _method(left: Clouds, right: Clouds) -> tuple[Callable[..., Floats], tuple[int, int]]:
+    """Return the fastest way to compare two blocks, and the most clouds and points in a block."""
+    if left.is_uniform and right.is_uniform and left.sizes[0] == right.sizes[0]:
+        return _uniform_block, (BLOCK_CLOUDS, UNIFORM_BLOCK_POINTS)
+    large = np.concatenate([left.sizes, right.sizes]).mean() >= _LARGE
+    if large and left.has_equal_weights and right.has_equal_weights:
+        return unweighted_block, (UNWEIGHTED_BLOCK_CLOUDS, UNWEIGHTED_BLOCK_POINTS)
+    return _swept_block, (BLOCK_CLOUDS, BLOCK_POINTS)
+
+
+def _blocks_by_size(clouds: Clouds, most_clouds: int, most_points: int) -> list[Ints]:
     """Order by size: tiles then need little padding, and the smaller cloud of a pair is swept."""
     order = np.argsort(clouds.sizes, kind="stable")
-    limit = UNIFORM_BLOCK_POINTS if uniform else BLOCK_POINTS
-    return [order[run] for run in runs(clouds.sizes[order], BLOCK_CLOUDS, limit)]
+    return [order[run] for run in runs(clouds.sizes[order], most_clouds, most_points)]
 
 
 def _swept_block(left: Part, right: Part | None, directions: Floats) -> Floats:

@@ -57,20 +57,20 @@ def sorted_projections(clouds: Clouds, members: Ints, direction: Floats) -> tupl
     """
     values = np.empty((len(members), clouds.sizes[members].max()))
     _project(clouds.all_points, clouds.offsets, clouds.means, members, direction, values)
-    keys, mask = _sorted_keys(values)
+    keys, mask = sorted_keys(values)
     return _gather(values, keys, mask, clouds.all_weights, clouds.offsets, members)
 
 
 def steps_along(clouds: Clouds, members: Ints, direction: Floats) -> Steps:
     """Project a tile of clouds and merge the steps of their quantile functions."""
     steps = _staircases(*sorted_projections(clouds, members, direction))
-    keys, mask = _sorted_keys(steps.at)
+    keys, mask = sorted_keys(steps.at)
     order = np.bitwise_and(keys, mask, out=keys)
     at, drop, owner = (column.take(order) for column in steps[:3])
     return steps._replace(at=at, drop=drop, owner=owner)
 
 
-def _sorted_keys(values: Floats) -> tuple[Ints, int]:
+def sorted_keys(values: Floats) -> tuple[Ints, int]:
     """Sort along the last axis; ``keys & mask`` are the positions that the values came from.
 
     NumPy sorts numbers several times faster than it finds their order, so each position rides in the
