@@ -1,4 +1,4 @@
-"""False alarms with normal scores, subjects and batches, and the marking of cells, on synthetic cohorts.
+"""False alarms and discoveries, reasons, marked cells and their intervals, on synthetic cohorts.
 
 Every run draws a cohort of its own, so the runs are independent.
 """
@@ -8,13 +8,16 @@ import tempfile
 import warnings
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from wasserlab import Clouds, KnnLPE, two_sample_test
 from wasserlab.anomaly import OddCells
+from wasserlab.anomaly.excess import excess_cells
 from wasserlab.datasets import synthetic_cohort
 from wasserlab.io import read_clouds, save_clouds
 from wasserlab.ratios import SmallReferenceWarning
+from wasserlab.workflows.ranking import rank_clouds
 
 PEOPLE = 12  # In each group.
 UNEVEN = np.repeat([0, 1, 0, 1], [9, 3, 3, 9])
@@ -23,6 +26,17 @@ DESIGNS = {
     "one tube a person against three": ({"tubes": 3}, "subjects", "person"),
     "two batches, 9:3 against 3:9": ({"batches": UNEVEN}, "batches", "batch"),
 }
+# The numbers of references, of normal people and of shifted people, and the tubes of each.
+STUDIES = [
+    (8, 30, 0, 1),
+    (8, 4, 8, 1),
+    (41, 55, 0, 1),
+    (41, 35, 20, 1),
+    (20, 12, 0, 4),
+    (20, 8, 4, 4),
+    (200, 100, 0, 1),
+    (200, 90, 10, 1),
+]
 PLANTED = {
     "new": ([2, -1, -2.5, 1, -1, 1, 0], (0.02, 0.05, 0.2)),
     "grown blasts": ([0.1, -0.9, -0.5, -0.9, 0.6, -1.1, 2.4], (0.05, 0.2, 0.4)),
@@ -74,7 +88,62 @@ def scales(runs):
         print(f"{references} | {1 / (references + 1):.1%} | {np.mean(found):.1%} ± {error:.1%}")
 
 
-def cells():
+def false_discoveries(runs):
+    print("references, normal, shifted, tubes | rate | false share | any listed | shifted listed")
+    for design in STUDIES:
+        references, normal, shifted, tubes = design
+        rng, found = np.random.default_rng(design), []
+        people = np.arange(references + normal + shifted).repeat(tubes)
+        new, ill = people >= references, people >= references + normal
+        for _ in range(runs):
+            centres = rng.normal(size=(people[-1] + 1, 1, 3))[people]
+            centres[ill, :, 0] += 5
+            clouds = Clouds(centres + rng.normal(size=(len(people), 20, 3)))
+            who = {
+                "subjects": pd.Series(people[new]),
+                "reference_subjects": pd.Series(people[~new]),
+            }
+            listed = rank_clouds(clouds[new], clouds[~new], slices=6, n_jobs=1, **who).found
+            false, true = listed.odd[~ill[new]].sum(), listed.odd[ill[new]].sum()
+            found.append((false / max(false + true, 1), false + true > 0, true / max(ill.sum(), 1)))
+        print(design, f"| {listed.rate:.0%} |", " | ".join(f"{x:.1%}" for x in np.mean(found, 0)))
+
+
+def reasons(runs):
+    """One of 30 samples is shifted by 0.4 deviations in one of five columns. The last holds counts."""
+    for column in 0, 4:
+        rng, right = np.random.default_rng(column), []
+        for _ in range(runs // 4):
+            points = rng.normal(size=(31, 200, 5))
+            points[..., 4] = rng.poisson(0.5, (31, 200)) / np.sqrt(0.5)
+            points[0, :, 0] += 0.4 * (column == 0)
+            points[0, :, 4] += rng.poisson(0.2 * np.sqrt(2) * (column == 4), 200) / np.sqrt(0.5)
+            why = rank_clouds(Clouds(points[:1]), Clouds(points[1:]), slices=10, n_jobs=1).explain(
+                0
+            )
+            right.append(why.shares.argmax() == column)
+        print(f"column {column} is shifted, and named first in {np.mean(right):.0%} of runs")
+
+
+def intervals(runs):
+    """How often an interval holds the mean result of all runs."""
+    ill, found = synthetic_cohort(1, 1, cells=20_000, random_state=3).clouds.all_points, {}
+    for seed in range(runs // 4):
+        cohort = synthetic_cohort(16, 8, cells=200, random_state=seed).clouds
+        cells = OddCells(random_state=seed).fit(cohort[:8]).mark(ill[400 * (seed % 50) :][:400])
+        found.setdefault("one sample's share", []).append((cells.share, *cells.interval))
+        numbers = excess_cells([cohort[:8], cohort[8:]], [None] * 2, [None] * 2, seed)[1].numbers
+        for name in "data_share", "reference_share", "auc":
+            found.setdefault(name, []).append((numbers[name], *numbers[f"{name}_interval"]))
+    for name, each in found.items():
+        value, low, high = np.transpose(each)
+        held = np.mean((low <= value.mean()) & (value.mean() <= high))
+        print(
+            f"{name}: {value.mean():.1%}, {low.mean():.1%} to {high.mean():.1%}, held in {held:.0%}"
+        )
+
+
+def cells(_):
     healthy = synthetic_cohort(50, 0, cells=2000, random_state=1).clouds
     marker, rng = OddCells(random_state=0).fit(healthy[:30]), np.random.default_rng(0)
     shares = [marker.mark(sample).share for sample in healthy[30:]]
@@ -94,8 +163,9 @@ def cells():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
+    parts = {f.__name__: f for f in (scales, false_discoveries, reasons, intervals, cells, designs)}
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     warnings.simplefilter("ignore", SmallReferenceWarning)
-    runs = parser.parse_args().runs
-    scales(runs)
-    cells()
-    designs(runs)
+    args = parser.parse_args()
+    for name in args.parts:
+        parts[name](args.runs)

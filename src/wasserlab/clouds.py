@@ -332,7 +332,7 @@ def as_clouds(
     """Accept ``Clouds``, one ``Cloud``, or a list of ``Cloud`` objects, arrays or data frames.
 
     Given ``columns``, the coordinates are matched to those and put in their order. Clouds that
-    were read apart, and so got scales of their own by default, are put on the scale of ``columns``.
+    were read apart, and so got scales of their own, are put on the scale of ``columns``.
     """
     if isinstance(clouds, np.ndarray):
         clouds = Clouds(clouds)

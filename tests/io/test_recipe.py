@@ -89,13 +89,14 @@ def test_jets_saved_without_a_recipe_serve_as_a_reference_for_other_layouts(tmp_
         np.testing.assert_allclose(found.scores["score"], 0, atol=1e-7)
 
 
-def test_what_cannot_be_repeated_is_refused_and_forgetting_like_is_warned_of(reference):
+def test_what_cannot_be_repeated_is_refused_and_forgetting_like_is_repaired(reference):
     with pytest.raises(ValueError, match="`arcsinh`"):
         read_clouds("ill.parquet", like=reference, arcsinh=150)
     with pytest.raises(ValueError, match="no recipe"):
         read_clouds("ill.parquet", like=reference.with_points(2 * reference.all_points))
-    with pytest.warns(UserWarning, match="like=reference"):
-        wl.KnnLPE().fit(reference).p_values(read_clouds("ill.parquet", **OPTIONS))
+    apart, alike = (read_clouds("ill.parquet", **how) for how in (OPTIONS, {"like": reference}))
+    detector = wl.KnnLPE().fit(reference)
+    np.testing.assert_allclose(detector.anomaly_score(apart), detector.anomaly_score(alike))
 
 
 def test_python_ranks_real_patients_with_no_options(shared_data):

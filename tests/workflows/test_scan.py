@@ -1,12 +1,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from false_alarms import assert_rare
 from sample_files import patients
 from scipy.spatial.distance import cdist
+from scipy.stats import false_discovery_control
 
 from wasserlab import Clouds
+from wasserlab._remarks import codes
+from wasserlab.anomaly.discoveries import discoveries
+from wasserlab.anomaly.evaluation import auc_interval
+from wasserlab.anomaly.explain import explain
 from wasserlab.io.sheet import as_truth, labels_from_file
-from wasserlab.workflows.explain import explain
+from wasserlab.workflows.ranking import rank_clouds
 from wasserlab.workflows.scan import scan
 
 
@@ -19,7 +25,7 @@ def table(tmp_path):
 def test_labels_add_an_evaluation_and_change_no_score(table, tmp_path):
     blind = scan(table, id="patient")
     assert set(blind.scores["name"][:2]) == {"p10", "p11"}
-    assert blind.evaluation is None and "not calibrated" in blind.summary
+    assert blind.evaluation is None and blind.ranking.found is None
     (tmp_path / "l.csv").write_text("Diagnosis;who\nT;P10.fcs\nT;p11\nB;p0\nB;p1\n")
     for labels in ({"label": "label"}, {"label_file": tmp_path / "l.csv", "positive": "t"}):
         judged = scan(table, id="patient", **labels)
@@ -103,6 +109,86 @@ def test_a_planted_change_is_named(change, words, direction):
     why = explain(odd, [normal], "abc")
     assert why.in_words() == words
     assert why.direction @ direction > 0.98
+
+
+@pytest.mark.parametrize("shifted", [0, 2])
+def test_a_column_of_counts_is_blamed_only_when_it_is_at_fault(shifted):
+    rng = np.random.default_rng(0)
+    points = np.dstack([*rng.normal(size=(2, 36, 300)), 5 * rng.poisson(0.5, (36, 300))])
+    points[:6, :, shifted] += 5 * rng.poisson(0.3, (6, 300)) if shifted else 0.5
+    ranking = rank_clouds(Clouds(points[:6]), Clouds(points[6:]), slices=6, n_jobs=1)
+    for why in map(ranking.explain, range(6)):
+        assert why.clear and why.shares.argmax() == why.parts.argmax() == shifted
+
+
+def shared_reference(rng, references, normal, odd=0, tubes=1):
+    """Conformal p-values of people, the last of whom are shifted by 3 deviations."""
+    scores = rng.normal(size=normal + odd) + 3 * (np.arange(normal + odd) >= normal)
+    higher = (rng.normal(size=references) >= scores[:, None]).sum(axis=1)
+    people = np.arange(normal + odd).repeat(tubes)
+    return (1 + higher[people]) / (references + 1), references, people
+
+
+@pytest.mark.parametrize(("references", "tubes"), [(5, 1), (41, 1), (41, 6), (300, 1)])
+def test_normal_cohorts_rarely_get_an_odd_sample(references, tubes):
+    rng = np.random.default_rng(0)
+    runs = [discoveries(*shared_reference(rng, references, 30, tubes=tubes)) for _ in range(300)]
+    assert_rare(sum(each.odd.any() for each in runs), len(runs))
+
+
+@pytest.mark.parametrize(("references", "rate"), [(41, 0.25), (60, 0.2), (300, 0.1)])
+def test_the_false_discovery_rate_holds_and_the_odd_are_found(references, rate):
+    rng, false, found = np.random.default_rng(0), [], []
+    for _ in range(100):
+        p_values, *design = shared_reference(rng, references, 35, 20)
+        result = discoveries(p_values, *design)
+        false.append(result.odd[:35].sum() / max(result.odd.sum(), 1))
+        found.append(result.odd[35:].mean())
+    np.testing.assert_allclose(result.q_values, false_discovery_control(p_values))
+    assert result.rate == rate and np.mean(false) <= rate and np.mean(found) > 0.8
+
+
+@pytest.mark.parametrize("references", [5, 41, 300])
+def test_the_fewest_odd_samples_are_just_enough(references):
+    def on_top(count):
+        p_values = np.where(np.arange(55) < count, 1 / (references + 1), 1)
+        return discoveries(p_values, references, np.arange(55))
+
+    fewest = on_top(0).fewest
+    assert on_top(fewest).odd.sum() == fewest and not on_top(fewest - 1).odd.any()
+
+
+def test_the_headline_counts_the_odd_and_one_patient_gets_a_sentence(tmp_path):
+    cells, options = patients(46, shift=(0, 0, 0)), {"id": "patient", "slices": 6, "n_jobs": 1}
+    number = cells["patient"].str[1:].astype(int)
+    cells["CD4"] += 3 * (number >= 40)
+    for name, part in {"r": number < 30, "all": number >= 30, "one": number == 45}.items():
+        cells[part].to_csv(tmp_path / f"{name}.csv", index=False)
+    many, one = (
+        scan(tmp_path / n, reference=tmp_path / "r.csv", **options) for n in ("all.csv", "one.csv")
+    )
+    odd = set(many.scores.query("odd == 1")["name"])
+    assert (
+        odd >= {f"p{i}" for i in range(40, 46)} and f"16 clouds, {len(odd)} are odd" in many.summary
+    )
+    assert (
+        "“p45” is unlike the reference (p = 0.032)" in one.summary and "CD4 higher" in one.summary
+    )
+
+
+def test_copies_do_not_vouch_for_each_other():
+    tubes = np.random.default_rng(0).normal(size=(10, 30, 2))
+    tubes[0] += 3
+    ranking = rank_clouds(Clouds(tubes[[0] * 5 + [*range(1, 10)]]), n_jobs=1)
+    assert set(ranking.order[:5]) == set(range(5)) and codes(ranking.remarks) == {"copies"}
+
+
+def test_the_interval_of_an_auc_holds_the_truth():
+    rng = np.random.default_rng(0)
+    aucs = np.mean(rng.normal(1.5, 1, (200, 8, 1)) > rng.normal(size=(200, 1, 12)), axis=(1, 2))
+    low, high = np.transpose([auc_interval(auc, 8, 12) for auc in aucs])
+    truth = 0.8556  # Φ(1.5/√2)
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.93 and np.mean(high - low) < 0.4
 
 
 def test_the_direction_finds_a_correlation_that_no_coordinate_shows():

@@ -16,7 +16,7 @@ from wasserlab.anomaly.excess import excess_cells
 from wasserlab.anomaly.spread import analyse
 from wasserlab.cli import main
 from wasserlab.datasets import synthetic_cohort
-from wasserlab.io import save_clouds
+from wasserlab.io import read_table, save_clouds
 from wasserlab.workflows.compare import compare
 from wasserlab.workflows.scan import scan
 
@@ -39,12 +39,12 @@ def folders(tmp_path, monkeypatch):
     sheet.sample(frac=1, random_state=0).to_csv("sheet.csv", sep=";", index=False)
 
 
-def test_scan_counts_people_and_hands_over_cells_and_distances(capsys):
+def test_scan_counts_people_and_hands_over_cells_and_distances():
     flags = ["--cut", "FS>-1", "--distances", "--out", "out"]
     assert main(["scan", "ill", "--reference", "healthy", *STUDY, *flags]) == 0
-    assert "With 8 independent references" in capsys.readouterr().out
     scores = pd.read_csv("out/scores.csv", index_col="name")
-    np.testing.assert_allclose(scores["p_value"], 1 / 9)
+    np.testing.assert_allclose(scores[["p_value", "q_value"]], 1 / 9)  # There are 8 references.
+    assert scores["odd"].all() and scores.eval("marked_low < 40 / 150 < marked_high").sum() >= 8
     assert scores["person"].tolist() == [name[:-2] for name in scores.index]
     assert scores[["map_x", "map_y"]].notna().all(axis=None)
     np.testing.assert_allclose(scores["share_kept"], scores["size"] / 150)
@@ -57,14 +57,80 @@ def test_scan_counts_people_and_hands_over_cells_and_distances(capsys):
     np.testing.assert_allclose(distances, wl.sliced_distances(clouds, random_state=0), atol=1e-6)
 
 
-def test_compare_swaps_people_and_says_which_cells(capsys):
+def test_compare_swaps_people_and_says_which_cells():
     assert main(["compare", "healthy", "ill", *STUDY, "--toys", "99", "--out", "out"]) == 0
     found = json.loads(Path("out/result.json").read_text("utf-8"))
     assert found["p_value"] <= 0.02 and found["z"] <= 3.2  # There are 35 × 35 splits.
     assert found["excess"]["data_share"] == pytest.approx(40 / 150, rel=0.3)
     assert found["excess"]["auc"] == 1 and "CD34 high" in found["excess"]["cells"]
     assert {row["column"] for row in found["spread"]} == {"person", "batch", "condition"}
-    assert "number of events" not in capsys.readouterr().out
+    people = pd.read_csv("out/people.csv").groupby("group")["excess_share"]
+    assert people.size().to_dict() == {"data": 6, "reference": 8}
+    assert people.mean()["data"] == pytest.approx(found["excess"]["data_share"])
+    low, high = found["excess"]["data_share_interval"]
+    assert 0.1 < low < 40 / 150 < high < 0.4
+
+
+def test_no_result_depends_on_names_or_order():
+    """Files differ in their size and their order of channels, and people in their number of tubes."""
+    rng, results = np.random.default_rng(0), []
+    sheet = pd.read_csv("sheet.csv", sep=";").sort_values("name")[1:]
+    tubes = [
+        read_table(next(Path().glob(f"*/{name[:-4]}.fcs"))).iloc[
+            rng.integers(40) :, rng.permutation(7)
+        ]
+        for name in sheet["name"]
+    ]
+    for run in "a", "b":
+        renamed = sheet.assign(name=[f"{run}{i}" for i in rng.permutation(len(sheet))])
+        for column in "person", "batch":
+            numbers, names = pd.factorize(sheet[column])
+            renamed[column] = rng.permutation(len(names))[numbers]
+        for tube, name, condition in zip(tubes, renamed["name"], sheet["condition"], strict=True):
+            write_fcs(Path(run + condition, f"{name}.fcs"), tube, tube.columns)
+        renamed.sample(frac=1, random_state=rng).to_csv(f"{run}.csv", index=False)
+        study = {"samples": f"{run}.csv", "subject": "person", "slices": 7, "standardize": True}
+        scanned = scan(f"{run}ill", reference=f"{run}healthy", method="svm", n_jobs=1, **study)
+        tested = compare(f"{run}healthy", f"{run}ill", batch="batch", toys=39, n_jobs=1, **study)
+        scores = scanned.scores[["score", "p_value", "map_x", "marked_share", "marked_low"]]
+        spread = scanned.spread.drop(columns="column")
+        results.append([scores, spread, tested.result.toys, tested.excess.people["share"]])
+    for first, second in zip(*results, strict=True):
+        np.testing.assert_allclose(first, second, rtol=1e-6)
+
+
+def test_no_cells_are_marked_in_pure_noise():
+    for i, tube in enumerate(np.random.default_rng(0).normal(size=(12, 200, 3))):
+        write_fcs(Path("noise", f"{i}.fcs"), tube, ["FL1", "FL2", "FL3"])
+    found = scan("noise", n_jobs=1)
+    assert found.cells.table().empty and found.scores["marked_share"].isna().all()
+    assert not any(
+        part.close_up(0).figures for part in found.report.parts if "cells.csv" in part.tables
+    )
+
+
+def test_an_empty_file_is_named_and_does_not_stop_its_folder():
+    write_fcs(Path("ill/a.fcs"), np.empty((0, 7)), COHORT.clouds.columns, ENDDATA=0)
+    clouds = wl.read_clouds("ill")
+    assert len(clouds) == 12 and codes(clouds.account.cautions) == {"empty-files"}
+
+
+def test_a_reference_saved_on_stored_values_gets_the_default_scale():
+    markers = ["", "CD3", "CD4"]
+    for i, tube in enumerate(np.random.default_rng(0).uniform(10, 800, (2, 4, 3))):
+        write_fcs(Path("new", f"{i}.fcs"), tube, ["FSC-A", "FL1", "FL2"], markers)
+    old = Path(__file__).parents[1] / "released/clouds_2_stored.npz"
+    default, asked = (scan("new", reference=old, **o) for o in ({}, {"transform": "normal-scores"}))
+    assert not default.cautions
+    pd.testing.assert_frame_equal(default.scores, asked.scores)
+
+
+def test_samples_from_a_batch_that_the_reference_lacks_are_inconclusive():
+    sheet = pd.read_csv("sheet.csv", sep=";")
+    sheet.assign(batch=sheet["condition"]).to_csv("sheet.csv", index=False)
+    found = scan("ill", reference="healthy", samples="sheet.csv", batch="batch", slices=7, n_jobs=1)
+    assert codes(found.cautions) == {"new-batch"} and found.summary.startswith("Inconclusive")
+    assert "odd" not in found.scores
 
 
 @pytest.mark.filterwarnings("ignore:The reference is too small")
@@ -161,17 +227,20 @@ def test_padded_ids_and_a_gate_that_suits_one_group_get_cautions():
     assert {"spelling-of-subjects", "unequal-cuts"} <= codes(said.cautions)
 
 
-def test_samples_on_both_sides_are_named_but_mere_namesakes_are_not():
+def test_a_sample_on_both_sides_is_judged_by_the_others_or_refused():
     first, second, *_ = sorted(Path("ill").iterdir())
+    options = {"transform": "none", "k": 1, "slices": 7, "n_jobs": 1}
+    apart = scan(first, reference="healthy", **options)
     Path("healthy/copy.fcs").write_bytes(first.read_bytes())
-    min(Path("healthy").glob("synthetic*")).rename(Path("healthy", second.name))
-    options = {"standardize": True, "n_jobs": 1}
-    for found in (
-        compare("healthy", "ill", toys=19, **options),
-        scan("ill", reference="healthy", **options),
-    ):
-        (named,) = (each for each in found.cautions if each.code == "on-both-sides")
-        assert first.stem in named and second.stem not in named
+    min(Path("healthy").glob("synthetic*")).rename(Path("healthy", second.name))  # A mere namesake.
+    both = scan([first, second], reference="healthy", **options)
+    (named,) = (each for each in both.report.notes if each.code == "on-both-sides")
+    assert first.stem in named and second.stem not in named
+    row = both.scores.set_index("name").loc[first.stem]
+    assert row[["score", "p_value"]].tolist() == pytest.approx([apart.scores["score"][0], 1 / 17])
+    assert both.cells.of(first.stem).share == pytest.approx(40 / 150, abs=0.03)
+    with pytest.raises(ValueError, match=f"both hold {first.stem}; keep"):
+        compare("healthy", "ill")
 
 
 def test_a_batch_that_was_not_declared_stands_beside_the_verdict():

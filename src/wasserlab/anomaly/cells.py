@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
 
 from .._checks import Floats, Seed, group_codes, integer_seed
 from .._columns import Columns
 from .._scale import Scale
 from ..clouds import CloudLike, Clouds, as_cloud, as_clouds
+from ..parallel import blocks
 from ..transport.sizes import are_draws
-from .knn import KnnLPE
+from .evaluation import Z_95
 
 #: With fewer cells in a sample, a population of a few percent cannot be told from chance.
-LEAST_CELLS = 100
+LEAST_CELLS, LEAST_SHARE = 100, 0.01
 _OWN_CELLS, _NORMAL_CELLS = 2000, 4000
 _NEIGHBOURHOOD = 0.01  # Densities are measured over this share of a sample, or five cells.
 _CHECKED_SAMPLES, _FALSE_SHARE = 10, 0.003
@@ -30,8 +32,8 @@ class MarkedCells:
     """One sample's cells, beside some ``normal`` ones.
 
     A cell's score estimates the logarithm of the sample's density over the normal density where it
-    lies. ``shifts`` say how far the ``marked`` cells lie from normal cells in each of ``columns``,
-    in standard deviations.
+    lies. The ``share`` of the cells that are ``marked`` has an ``interval``, which holds the result of
+    other cells and other normal people about nine times in ten.
     """
 
     points: Floats
@@ -39,12 +41,14 @@ class MarkedCells:
     marked: NDArray[np.bool_]
     normal: Floats
     columns: tuple[str, ...]
-    shifts: Floats
+    share: float
+    interval: tuple[float, float]
 
-    @property
-    def share(self) -> float:
-        """The share of the cells that are marked."""
-        return float(self.marked.mean())
+    @cached_property
+    def shifts(self) -> Floats:
+        """How far the marked cells' median lies from the normal one, in standard deviations."""
+        middle = np.median(self.points[self.marked] if self.marked.any() else self.normal, axis=0)
+        return (middle - np.median(self.normal, axis=0)) / Scale.of(self.normal).deviation
 
     @property
     def telling(self) -> list[int]:
@@ -62,28 +66,35 @@ class MarkedCells:
         pair = min(combinations(shifted, 2), key=lambda two: beyond[:, two].all(axis=1).sum())
         return [*pair, *(j for j in order if j not in pair)]
 
-    def __str__(self) -> str:
-        if self.share < 0.01:
-            return "under 1% of cells"
+    @property
+    def traits(self) -> str:
+        """The one or two columns that set the marked cells apart, in words."""
         named = [j for j in self.telling[:2] if abs(self.shifts[j]) >= _CLEAR_SHIFT]
-        traits = [f"{self.columns[j]} {'high' if self.shifts[j] > 0 else 'low'}" for j in named]
-        return f"{self.share:.0%} of cells, {' and '.join(traits) or 'no one column stands out'}"
+        words = [f"{self.columns[j]} {'high' if self.shifts[j] > 0 else 'low'}" for j in named]
+        return " and ".join(words) or "no one column stands out"
+
+    def __str__(self) -> str:
+        if self.share < LEAST_SHARE:
+            return "under 1% of cells"
+        low, high = self.interval
+        return f"{self.share:.0%} of cells, {self.traits} (interval {low:.0%} to {high:.0%})"
 
 
 class OddCells:
     """Mark the cells of a sample that lie where normal samples have far fewer.
 
-    :class:`KnnLPE` gives each cell's distance to its nearest 1% of normal cells, and to the nearest
+    Each cell has a distance to its nearest 1% of normal cells, and another to the nearest
     1% of its own sample. In d columns, d times the logarithm of their ratio estimates the logarithm
     of the ratio of densities. So a new population is found, and so is a normal one that has grown.
     Normal people differ too, so the threshold leaves nine in ten of them under 0.3% of cells marked.
     Scores are noisier in a small sample, so the threshold is found at each sample's own size.
+    The share's interval allows for the sample's size, and for the few people who set the threshold.
 
     >>> rng = np.random.default_rng(0)
     >>> healthy = Clouds(rng.normal(size=(8, 500, 2)), columns=["CD45", "CD34"])
     >>> patient = np.vstack([rng.normal(size=(400, 2)), rng.normal([-4, 6], 0.5, (100, 2))])
     >>> print(OddCells(random_state=0).fit(healthy).mark(patient))
-    20% of cells, CD34 high and CD45 low
+    20% of cells, CD34 high and CD45 low (interval 16% to 26%)
 
     References
     ----------
@@ -110,14 +121,17 @@ class OddCells:
         order = rng.permutation(len(owners))
         self._normal, self._owners = pool.all_points[order], owners[order]
         self._checked: dict[int, Floats] = {}
-        self._thresholds: dict[int, float] = {}
+        self._thresholds: dict[int, tuple[float, float]] = {}
         for person in rng.permutation(people.max() + 1)[:_CHECKED_SAMPLES]:
             sample = normal[int(rng.choice(np.flatnonzero(people == person)))].points
             self._checked[person] = sample[rng.permutation(len(sample))[:_OWN_CELLS]]
         return self
 
-    def _threshold(self, cells: int) -> float:
-        """Score each of some normal people against the others, as a sample of this size will be."""
+    def _threshold(self, cells: int) -> tuple[float, float]:
+        """Return the threshold for a sample of this size, and its margin of error.
+
+        Each of some normal people is scored against the others, as that sample will be.
+        """
         size = max(map(len, self._checked.values()))
         while size > cells:  # Samples of like size share a threshold.
             size = int(size * _SIZE_STEP)
@@ -127,52 +141,60 @@ class OddCells:
                 for person, points in self._checked.items()
             )
             limits = [np.quantile(each, 1 - _FALSE_SHARE) for each in scores]
-            self._thresholds[size] = float(np.quantile(limits, 0.9))
+            threshold = float(np.quantile(limits, 0.9))
+            # The 90th percentile of n Gaussian values has a standard error of about σ √(1.8/n). A
+            # few people can be alike by chance, so half of the threshold is added to that margin.
+            error = np.std(limits, ddof=1) * np.sqrt(1.8 / len(limits))
+            margin = np.hypot(stdtrit(len(limits) - 1, 0.975) * error, threshold / 2)
+            self._thresholds[size] = threshold, margin
         return self._thresholds[size]
 
     def mark(self, sample: CloudLike) -> MarkedCells:
         """Score and mark the cells of one sample, which is no part of the normal ones."""
         points = as_clouds(as_cloud(sample), self._columns, "the sample").all_points
         scores = self._scores(points, self._normal)
-        marked = scores > self._threshold(len(points))
-        return marked_cells(points, scores, marked, self._normal, self._columns.names)
+        threshold, margin = self._threshold(len(points))
+        low, share, high = (float(np.mean(scores > threshold + m)) for m in (margin, 0, -margin))
+        error = Z_95 * np.sqrt(share * (1 - share) / len(points))
+        interval = (
+            max(share - np.hypot(share - low, error), 0),
+            min(share + np.hypot(high - share, error), 1),
+        )
+        marked, names = scores > threshold, self._columns.names
+        return MarkedCells(points, scores, marked, self._normal, names, share, interval)
 
     def _scores(self, points: Floats, normal: Floats) -> Floats:
         order = np.random.default_rng(self._seed).permutation(len(points))
         cells, scores = self._scale.apply(points[order]), np.empty(len(points))
-        own, others = np.split(cells, [_OWN_CELLS])
-        scores[order] = log_density_ratio(own, self._scale.apply(normal[:_NORMAL_CELLS]), others)
+        own, normal = cells[:_OWN_CELLS], self._scale.apply(normal[:_NORMAL_CELLS])
+        scores[order] = log_density_ratio(cells, own, normal, shared=len(own))
         return scores
 
 
-def log_density_ratio(own: Floats, normal: Floats, others: Floats) -> Floats:
-    """Estimate ln(density of ``own`` / density of ``normal``) at ``own``, and then at ``others``."""
+def log_density_ratio(at: Floats, own: Floats, normal: Floats, *, shared: int = 0) -> Floats:
+    """Estimate ln(density of ``own`` / density of ``normal``) ``at`` standardised cells.
+
+    The first ``shared`` of those are among ``own``, where a cell is not its own neighbour.
+    """
     share = max(_NEIGHBOURHOOD, 5 / min(len(own), len(normal)))
-    near, far = (
-        KnnLPE(
-            int(np.clip(round(share * len(rows)), 1, len(rows) - 1)), metric="euclidean", n_jobs=1
-        ).fit(rows)
-        for rows in (own, normal)
-    )
-    to_own = [near.anomaly_scores_, *([near.anomaly_score(others)] if len(others) else [])]
-    to_normal = far.anomaly_score(np.concatenate([own, others]))
-    least = (
-        0.1 * np.median(far.anomaly_scores_) or 1e-9
-    )  # Cells piled on one value are not infinitely dense.
-    return own.shape[1] * np.log((to_normal + least) / (np.concatenate(to_own) + least))
+    near, far = (int(np.clip(round(share * len(x)), 1, len(x) - 1)) for x in (own, normal))
+    to_own = np.r_[_kth_distance(at[:shared], own, near + 1), _kth_distance(at[shared:], own, near)]
+    # Cells that are piled on one value are not infinitely dense.
+    least = 0.1 * np.median(_kth_distance(normal[:500], normal, far + 1)) or 1e-2
+    return at.shape[1] * np.log((_kth_distance(at, normal, far) + least) / (to_own + least))
 
 
-def marked_cells(
-    points: Floats,
-    scores: Floats,
-    marked: NDArray[np.bool_],
-    normal: Floats,
-    columns: Sequence[str],
-) -> MarkedCells:
-    """Describe the marked cells by how their medians differ from those of normal cells."""
-    middle = np.median(points[marked] if marked.any() else normal, axis=0)
-    shifts = (middle - np.median(normal, axis=0)) / Scale.of(normal).deviation
-    return MarkedCells(points, scores, marked, normal, tuple(columns), shifts)
+def _kth_distance(cells: Floats, others: Floats, k: int) -> Floats:
+    """Return each cell's distance to its k-th nearest of the others, in single precision."""
+    x, y = (each.clip(-1e12, 1e12).astype(np.float32) for each in (cells, others))
+    # ‖x − y‖² − ‖x‖² is the product of (x, 1) and (−2y, ‖y‖²).
+    left, right = np.c_[x, np.ones_like(x[:, 0])], np.c_[-2 * y, np.sum(y**2, axis=1)].T.copy()
+    squares = np.sum(x**2, axis=1, dtype=np.float64)
+    for part in blocks(len(x), 64):
+        products = left[part] @ right
+        products.partition(k - 1)
+        squares[part] += products[:, k - 1]
+    return np.sqrt(squares.clip(0))
 
 
 def pooled(

@@ -12,6 +12,8 @@ from .._checks import Floats, as_floats, count
 
 # With fewer background items than this above a cut, ε_S/√ε_B is mostly noise.
 _BACKGROUND_FOR_SIC = 10
+#: A 95% interval reaches this many standard errors each way.
+Z_95 = 1.96
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,19 @@ class Evaluation:
     def best_significance_improvement(self) -> float:
         """The largest ε_S/√ε_B of any cut, which is at least the 1 of no cut."""
         return float(np.nanmax(self.significance_improvement, initial=1))
+
+
+def auc_interval(auc: float, first: int, second: int) -> tuple[float, float]:
+    """Return a 95% interval for the AUC of two groups of these sizes, which has a width even at 1.
+
+    It holds the true values from which this one lies within 1.96 standard errors. The variance is
+    Hanley and McNeil's (1982), with both sizes replaced by their mean as in Newcombe (2006).
+    """
+    true = np.linspace(0, 1, 10_001)
+    shape = (1 - true) / (2 - true) + true / (1 + true)
+    variance = true * (1 - true) * (1 + ((first + second) / 2 - 1) * shape) / (first * second)
+    inside = np.append(true[(auc - true) ** 2 <= Z_95**2 * variance], auc)
+    return float(inside.min()), float(inside.max())
 
 
 def evaluate(scores: ArrayLike, labels: ArrayLike, *, flag: int | None = None) -> Evaluation:

@@ -9,39 +9,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from .._checks import Floats, Ints
 from .._scale import Scale
 from ..clouds import Clouds
-from .cells import MarkedCells, log_density_ratio, marked_cells, pooled
+from .cells import MarkedCells, log_density_ratio, pooled
+from .evaluation import auc_interval
 
-_GROUP_CELLS, _PERSON_CELLS, EXCESS = 3000, 500, 3.0
+EXCESS, HALVINGS = 3.0, 8
+GROUPS = ("reference", "data")
+_GROUP_CELLS, _PERSON_CELLS = 3000, 500
 
 
 @dataclass(frozen=True, eq=False)
 class Excess:
     """Where one group has at least three times the other's density of cells.
 
-    That group is the ``richer`` one: 0 for the reference and 1 for the data. ``shares`` gives, for
-    the reference and the data, each person's share of cells there. ``pairs`` marks the pairs of one
-    person from each that share a batch.
+    That group is the ``richer`` one: 0 for the reference and 1 for the data. ``people`` has the
+    ``share`` of cells there for each ``person``, ``group`` and ``batch``. ``numbers`` has each
+    group's mean share, and as ``auc`` how often the richer group's is larger, each with a 95%
+    interval. They are taken over the pairs of one person from each group that share a batch.
     """
 
     cells: MarkedCells
     richer: int
-    shares: tuple[Floats, Floats]
-    pairs: NDArray[np.bool_]
-
-    @property
-    def numbers(self) -> dict[str, Any]:
-        """Over the pairs: each group's mean share, and how often the richer group's is larger."""
-        shares = [own[i] for own, i in zip(self.shares, np.nonzero(self.pairs), strict=True)]
-        return {
-            "cells": str(self.cells),
-            "reference_share": shares[0].mean(),
-            "data_share": shares[1].mean(),
-            "auc": np.mean(np.sign(shares[self.richer] - shares[1 - self.richer]) + 1) / 2,
-        }
+    people: pd.DataFrame
+    numbers: dict[str, Any]
 
 
 def excess_cells(
@@ -50,44 +44,68 @@ def excess_cells(
     """Return the excess of the reference and that of the data; None if there are too few people.
 
     ``groups`` are the reference and the data. For each of the two, ``subjects`` and ``batches`` hold
-    a label for every sample, or None.
+    a label for every sample, or None. Each half of the people is scored on the other half, and the
+    scores are averaged over several random halvings.
     """
     rng = np.random.default_rng(seed)
-    points, cells = _pooled_cells(groups, subjects, batches, rng)
-    in_data, batch = cells["group"].to_numpy() == 1, cells["batch"].to_numpy()
-    # Alternate people of each group and batch make two halves. A paired person is in one half.
-    people = cells.drop_duplicates("person")
-    turns = people.groupby(["group", "batch"]).cumcount().set_axis(people["person"])
-    first_half = turns[cells["person"]].to_numpy() % 2 == 0
-    scaled, scores = Scale.of(points[~in_data]).apply(points), np.empty((2, len(points)))
-    for half in (first_half, ~first_half):
-        sides = _alike_in_batches(~half, in_data, batch, rng)
-        if len(sides[0]) < _PERSON_CELLS / 10:
-            return None
-        for richer in (0, 1):
-            own, other = (scaled[sides[side][:_GROUP_CELLS]] for side in (richer, 1 - richer))
-            scores[richer, half] = log_density_ratio(own, other, scaled[half])[len(own) :]
-    sides = _alike_in_batches(np.ones(len(points), bool), in_data, batch, rng)
-    comparable = np.isin(batch, batch[sides[0]])
+    points, people, owner = _pooled_cells(groups, subjects, batches, rng)
+    in_data, batch = (people["group"] == "data").to_numpy(), pd.factorize(people["batch"])[0]
+    scaled, scores = (
+        Scale.of(points[~in_data[owner]]).apply(points),
+        np.empty((HALVINGS, len(points))),
+    )
+    for row in scores:
+        first_half = _halved(people["identity"].to_numpy(), in_data, batch, rng)[owner]
+        for half in (first_half, ~first_half):
+            sides = _alike_in_batches(~half, in_data[owner], batch[owner], rng)
+            if len(sides[0]) < _PERSON_CELLS / 10:
+                return None
+            reference, data = (scaled[side[:_GROUP_CELLS]] for side in sides)
+            row[half] = log_density_ratio(scaled[half], data, reference)
+    sides = _alike_in_batches(np.ones(len(points), bool), in_data[owner], batch[owner], rng)
+    pairs = np.equal.outer(batch[~in_data], batch[in_data])
 
     def excess(richer: int) -> Excess:
-        marked = scores[richer] > np.log(EXCESS)
-        own, other = sides[richer], sides[1 - richer]
-        shown = marked_cells(
-            points[own], scores[richer, own], marked[own], points[other], groups[0].columns
+        # The first row is the mean of the halvings.
+        signed = np.vstack([scores.mean(axis=0), scores]) * (1 if richer else -1)
+        marked = signed > np.log(EXCESS)
+        shares = np.array([np.bincount(owner, each) for each in marked]) / np.bincount(owner)
+        numbers = _numbers(shares[:, ~in_data], shares[:, in_data], pairs, richer)
+        own, other, key = sides[richer], sides[1 - richer], f"{GROUPS[richer]}_share"
+        cells = MarkedCells(
+            points[own],
+            signed[0, own],
+            marked[0, own],
+            points[other],
+            groups[0].columns,
+            numbers[key],
+            numbers[f"{key}_interval"],
         )
-        first, second = (
-            cells.assign(share=marked)[comparable & side]
-            .groupby(["person", "batch"])["share"]
-            .mean()
-            for side in (~in_data, in_data)
-        )
-        pairs = np.equal.outer(
-            *(each.index.get_level_values("batch").to_numpy() for each in (first, second))
-        )
-        return Excess(shown, richer, (first.to_numpy(), second.to_numpy()), pairs)
+        table = people.drop(columns="identity").assign(share=shares[0])
+        return Excess(cells, richer, table, {"cells": str(cells), **numbers})
 
     return excess(0), excess(1)
+
+
+def _numbers(
+    reference: Floats, data: Floats, pairs: NDArray[np.bool_], richer: int
+) -> dict[str, Any]:
+    """Summarise the people's shares, which have a row for the result and one for each halving."""
+    numbers, intervals, sizes = {}, {}, []
+    for name, shares, counts in zip(
+        GROUPS, (reference, data), (pairs.sum(1), pairs.sum(0)), strict=True
+    ):
+        weights, n = counts / counts.sum(), np.count_nonzero(counts)
+        mean, *by_halving = shares @ weights
+        # Other people would have other shares, and would also have chosen another region.
+        variance = np.sum((weights * (shares[0] - mean)) ** 2) * n / max(n - 1, 1)
+        margin = stdtrit(max(n - 1, 1), 0.975) * np.sqrt(variance + np.var(by_halving, ddof=1))
+        numbers[f"{name}_share"] = mean
+        intervals[f"{name}_share_interval"] = max(mean - margin, 0), min(mean + margin, 1)
+        sizes.append(n)
+    larger = np.sign(data[0] - reference[0, :, None])[pairs] * (1 if richer else -1)
+    numbers["auc"] = np.mean(larger + 1) / 2
+    return numbers | intervals | {"auc_interval": auc_interval(numbers["auc"], *sizes)}
 
 
 def _pooled_cells(
@@ -95,35 +113,41 @@ def _pooled_cells(
     subjects: Sequence[Any],
     batches: Sequence[Any],
     rng: np.random.Generator,
-) -> tuple[Floats, pd.DataFrame]:
-    """Return an equal number of cells of each person, with each cell's group, person and batch."""
-    points, cells = [], []
-    for group, clouds in enumerate(groups):
-        apart = [f"{group}/{i}" for i in range(len(clouds))]
-        samples = pd.DataFrame(
-            {
-                "group": group,
-                "person": apart if subjects[group] is None else list(subjects[group]),
-                "batch": "" if batches[group] is None else list(batches[group]),
-            }
-        )
-        people, names = pd.factorize(samples["person"])
-        pool = pooled(clouds, people, _PERSON_CELLS * len(names), rng)
-        points.append(pool.all_points)
-        cells.append(samples.loc[samples.index.repeat(pool.sizes)])
-    return np.concatenate(points), pd.concat(cells, ignore_index=True)
+) -> tuple[Floats, pd.DataFrame, Ints]:
+    """Return equally many cells of each person, a table of the people, and each cell's row in it.
+
+    A person has a row for each group and batch that they are in, and one ``identity``.
+    """
+    pools, tables = [], []
+    for group, clouds, who, batch in zip(GROUPS, groups, subjects, batches, strict=True):
+        table = pd.DataFrame({"person": list(clouds.names if who is None else who), "group": group})
+        table["batch"] = "" if batch is None else list(batch)
+        table["identity"] = f"{group}/" + table["person"] if who is None else table["person"]
+        people, names = pd.factorize(table["identity"])
+        pools.append(pooled(clouds, people, _PERSON_CELLS * len(names), rng))
+        tables.append(table)
+    samples, pool = pd.concat(tables), Clouds.concatenate(pools)
+    rows = samples.groupby(list(samples), sort=False).ngroup().to_numpy()
+    return pool.all_points, samples.drop_duplicates(ignore_index=True), pool.spread(rows)
+
+
+def _halved(
+    identities: NDArray[Any], in_data: NDArray[np.bool_], batch: Ints, rng: np.random.Generator
+) -> NDArray[np.bool_]:
+    """Mark a random half of the people of each group and batch. A paired person is in one half."""
+    person = pd.factorize(identities)[0]
+    rows = rng.permutation(np.unique(person, return_index=True)[1])
+    turns = pd.Series(rows).groupby([in_data[rows], batch[rows]]).cumcount() + batch[rows]
+    return np.isin(person, person[rows[turns % 2 == 0]])
 
 
 def _alike_in_batches(
-    among: NDArray[np.bool_],
-    in_data: NDArray[np.bool_],
-    batch: NDArray[Any],
-    rng: np.random.Generator,
+    among: NDArray[np.bool_], in_data: NDArray[np.bool_], batch: Ints, rng: np.random.Generator
 ) -> list[Ints]:
     """Draw cells of the reference and of the data, equally many of both from each batch."""
     drawn = [np.empty((2, 0), np.int64)]
-    for name in dict.fromkeys(batch[among]):
-        own = among & (batch == name)
+    for number in np.unique(batch[among]):
+        own = among & (batch == number)
         both = [rng.permutation(np.flatnonzero(own & side)) for side in (~in_data, in_data)]
         drawn.append(np.array([cells[: min(map(len, both))] for cells in both]))
     return list(rng.permutation(np.hstack(drawn), axis=1))

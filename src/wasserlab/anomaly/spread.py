@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import pandas as pd
 from scipy.linalg import orth
+from scipy.special import stdtrit
 
 from .._checks import Floats, Ints
 from ..clouds import Clouds
@@ -18,6 +19,7 @@ from ..transport import sliced_distances
 
 PERMUTATIONS = 999
 _MOST_SAMPLES, _MOST_POINTS, _MOST_LEVELS = 600, 1000, 10
+_JACKKNIFE_GROUPS = 20
 
 
 def spread_table(
@@ -28,7 +30,7 @@ def spread_table(
     seed: int,
     n_jobs: int | None,
 ) -> pd.DataFrame:
-    """Return the share of the spread, that by chance, and a p-value for each column that varies.
+    """Return the share of the spread, that by chance, a p-value and a 95% interval for each column.
 
     ``sheet`` has a row for each cloud of the ``groups``. ``subject`` and ``batch`` name its columns.
     """
@@ -54,23 +56,38 @@ def analyse(
 
     The columns in ``categories`` name groups, even if they hold many numbers.
     """
-    centred = squares - squares.mean(axis=0)
-    gram = -0.5 * (centred - centred.mean(axis=1, keepdims=True))
-    rows = []
+    gram, rows, folds = _gram(squares), [], people % _JACKKNIFE_GROUPS
     for name, column in sheet.items():
         design = _design(column, name in categories)
         if design is None or not gram.trace() > 0:
             continue
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
-        shares = []
-        for order in (np.arange(len(codes)), *_shuffles(codes, people, rng)):
-            basis = orth(design[order] - design[order].mean(axis=0))
-            shares.append(np.sum(basis * (gram @ basis)) / gram.trace())
-        seen, *by_chance = shares
-        p_value = (1 + np.sum(np.array(by_chance) >= seen - 1e-12)) / (PERMUTATIONS + 1)
-        rows.append((str(name), seen, np.mean(by_chance), p_value))
-    table = pd.DataFrame(rows, columns=["column", "share", "share_by_chance", "p_value"])
-    return table.sort_values("share", ascending=False, ignore_index=True)
+        codes, seen = pd.factorize(column, use_na_sentinel=False)[0], _share(gram, design)
+        by_chance = np.array(
+            [_share(gram, design[order]) for order in _shuffles(codes, people, rng)]
+        )
+        p_value = (1 + np.sum(by_chance >= seen - 1e-12)) / (PERMUTATIONS + 1)
+        # The jackknife leaves out each person in turn, or each group if the people are many.
+        rests = [folds != fold for fold in range(folds.max() + 1)]
+        margin = 1.0
+        if (freedom := len(rests) - 1) > 1:
+            without = [_share(_gram(squares[rest][:, rest]), design[rest]) for rest in rests]
+            margin = stdtrit(freedom, 0.975) * np.sqrt(freedom * np.var(without))
+        interval = max(seen - margin, 0), min(seen + margin, 1)
+        rows.append((str(name), seen, by_chance.mean(), p_value, *interval))
+    columns = ["column", "share", "share_by_chance", "p_value", "share_low", "share_high"]
+    return pd.DataFrame(rows, columns=columns).sort_values(
+        "share", ascending=False, ignore_index=True
+    )
+
+
+def _gram(squares: Floats) -> Floats:
+    centred = squares - squares.mean(axis=0)
+    return -0.5 * (centred - centred.mean(axis=1, keepdims=True))
+
+
+def _share(gram: Floats, design: Floats) -> float:
+    basis = orth(design - design.mean(axis=0))
+    return float(np.sum(basis * (gram @ basis)) / (gram.trace() or 1))
 
 
 def as_measurement(column: pd.Series) -> pd.Series | None:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import Floats, Ints, Seed, integer_seed, positive
 from .._compiled import REORDER_SUMS, compiled
+from .._screening.extremes import single_precision
 from ..parallel import Progress, tracked
 from .items import as_items
 from .search import make_search
@@ -160,6 +161,7 @@ def _of_unit_size(distances: Floats) -> Floats:
 
     That search starts at 1 and takes a limited number of steps. Neither change alters its result.
     """
+    distances = single_precision(distances)  # Otherwise the last digit would redraw the map.
     excess = distances**2 - distances[:, :1] ** 2
     typical = np.quantile(excess, 0.5, axis=1, keepdims=True, method="lower")
     return np.sqrt(

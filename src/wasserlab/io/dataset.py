@@ -172,6 +172,7 @@ class _Reading:
         self.options = how.options if isinstance(how, Recipe) else how
         self.needs, self.rng, self.log = needs, np.random.default_rng(seed), Log()
         self.seed = integer_seed(self.rng) if self.options.subsample else 0
+        self.orders: set[tuple[int, ...]] = set()  # In which the files have the coordinates.
         self.spillover = self.like.spillover if self.like else None
         if self.options.spillover and not self.like:
             self.spillover = read_spillover(self.options.spillover, self.options)
@@ -191,8 +192,6 @@ class _Reading:
         if not len(points.sizes):
             fault = "fails a cut or lacks a value" if self.options.cut else "lacks a value"
             raise ValueError(f"nothing is left of {where}, as every row {fault}")
-        if self.needs.analysed:
-            points.shuffle(self._unordered(points))
         self.weighing.finish(points, where)
         if self.kind == "events":
             self._subsample_events(points)
@@ -200,6 +199,8 @@ class _Reading:
             check_clouds(len(points.sizes))
         acquisition = self.matcher.acquisition
         if self.like is None:
+            if self.needs.analysed and len(self.orders) > 1:
+                self._sort_coordinates(points)
             self._learn_scale(points)
             acquisition.caution_among_themselves(self.log)
             panel = tuple(self.matcher.panel.items())
@@ -207,6 +208,8 @@ class _Reading:
             self.recipe = replace(self.recipe, panel=panel, acquisition=settings)
         else:
             acquisition.caution_against(self.like.acquisition, self.log)
+        if self.needs.analysed:  # After the scale, so that a saved copy gets the same order.
+            points.shuffle(self._unordered(points))
         self._compare_losses(where)
         return Dataset(points, self.kind, self.recipe, self._account(where, points))
 
@@ -222,6 +225,9 @@ class _Reading:
                     if number == len(empty):
                         self._begin(table, one_of_several=len(files) > 1)
                     if columns := self.matcher.find(table):
+                        self.orders.add(
+                            tuple(columns.index(c) for c in table.names if c in columns)
+                        )
                         points = self._points(table, columns, name)
                         if len(files) > 1:
                             _name_by_file(points.members, name)
@@ -234,6 +240,15 @@ class _Reading:
             text = f"These files hold no events, and were left out: {listing(empty)}."
             self.log.caution("empty-files", text)
         self.matcher.finish()
+
+    def _sort_coordinates(self, points: Points) -> None:
+        """Where files disagree on the order of their columns, the first file must not decide it."""
+        recipe, order = self.recipe, np.argsort(self.recipe.names).tolist()
+        if not (recipe.particles or recipe.rescale or recipe.options.columns):
+            points.values = points.values.take(order, axis=1)
+            angles = tuple(replace(each, j=order.index(each.j)) for each in recipe.angles)
+            coordinates = tuple(recipe.coordinates[j] for j in order)
+            self.recipe = replace(recipe, coordinates=coordinates, angles=angles)
 
     def _unordered(self, points: Points) -> Ints:
         """Number the groups of members whose order means nothing: samples, people, batches or files.

@@ -218,11 +218,11 @@ class Recipe:
         return untransformed(self.off_scale(values, j), self.transforms[j])
 
     def adopt(self, clouds: Clouds) -> Clouds:
-        """Move clouds to this scale if they differ only in one that they were given by default."""
+        """Move clouds to this scale if they differ only in one that they learned by themselves."""
         own: Recipe = clouds.recipe
-        by_default = bool(own.scores) or (own.scale is not None and not own.options.standardize)
+        learned = own.scores or (own.scale and (self.scale or not own.options.standardize))
         plain = (replace(each, of_cells=False, scores=(), scale=None).units for each in (self, own))
-        if not by_default or own.units == self.units or len(set(plain)) > 1:
+        if not learned or own.units == self.units or len(set(plain)) > 1:
             return clouds
         order = map(own.names.index, self.names)
         values = np.column_stack([own.off_scale(clouds.all_points[:, j], j) for j in order])

@@ -33,7 +33,7 @@ def ranked_map(
 
 
 def shares(values: Floats, columns: Sequence[str], name: str) -> hv.Rectangles:
-    """Draw each coordinate's share of a cloud's squared distance from its neighbours."""
+    """Draw each coordinate's share of a cloud's difference from its neighbours."""
     order = np.argsort(values, kind="stable")[-_MOST_BARS:]
     rows = np.arange(len(order))
     bars = hv.Rectangles((0 * rows, rows - 0.35, 100 * values[order], rows + 0.35))
@@ -44,7 +44,7 @@ def shares(values: Floats, columns: Sequence[str], name: str) -> hv.Rectangles:
         line_alpha=0,
         xlim=(0, 100),
         yticks=[(int(row), columns[j]) for row, j in zip(rows, order, strict=True)],
-        xlabel="share of the squared distance (%)",
+        xlabel="share of the difference (%)",
         ylabel="coordinate",
     )
 

@@ -22,7 +22,12 @@ from ..ratios import SmallReferenceWarning, TwoSampleResult, two_sample_test
 from .inputs import accounts, axes_of, has_cells, settings_of, with_kept
 from .options import CompareOptions, separate, takes
 from .outputs import Destination
-from .parts.cross_checks import cross_checks, objections, refuse_hidden_difference
+from .parts.cross_checks import (
+    cross_checks,
+    objections,
+    refuse_hidden_difference,
+    refuse_shared_samples,
+)
 from .parts.excess import excess, find_excess
 from .parts.findings import findings, has_lead
 from .parts.picked import picked
@@ -93,6 +98,8 @@ def compare(
     inputs = _read(reference, data, asked, reading, varied, seed, progress)
     first, second = (each.dataset for each in inputs)
     datasets = {"Reference": first, "Data": second}
+    if has_cells(first, second):
+        destination.reserve("people.csv")
     known, observed = weighted(first, second, asked.data_weight)
 
     result = _test(known, observed, inputs, varied, asked, seed, n_jobs, progress)
@@ -184,6 +191,7 @@ def _read(
     else:
         second = read(data, recipe, replace(needs, members="clouds"), **how)
     first, second = on_one_scale(first, second)
+    refuse_shared_samples(first, second)
     varied.read(first, options, needs, **how)
     if first.kind == "events":
         refuse_unnamed_weights(first, second, options.weight, data_weight)

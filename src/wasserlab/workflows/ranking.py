@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,21 @@ from sklearn.base import clone
 
 from .._checks import Floats, Ints, choice, positive
 from .._columns import Columns
-from .._remarks import Remarks
+from .._remarks import Remarks, note
+from .._screening.repeats import Copies
 from ..anomaly import KnnLPE, OneClassMeasureSVM, TsneMap
+from ..anomaly.discoveries import LEVEL, Discoveries, discoveries
+from ..anomaly.explain import MOST_POINTS, Explanation, explain, noise_of
 from ..clouds import Clouds, as_clouds
 from ..io.names import listing
 from ..parallel import Progress
 from ..transport.directions import default_slices
 from ..transport.sizes import thinned
-from .explain import Explanation, explain
+from .study import in_both
 
 METHODS = ("knn", "svm")
-_NEIGHBOURS_SHOWN = 5
+_NEIGHBOURS_SHOWN, _ORDINARY_CLOUDS = 5, 16
+_FAR = 1.5  # A cloud stands out if it is this many times as far from its neighbours as is usual.
 # The map is a picture and not the result, so a sample of the clouds and of their points will do.
 _MAP_CLOUDS, _MAP_HIGHEST, _MAP_POINTS, _MAP_LEAST = 2000, 200, 1000, 5
 
@@ -37,26 +41,34 @@ class Map:
     reference_members: Sequence[int] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Ranking:
     """A score and a p-value for each of ``clouds``.
 
-    The p-values are calibrated only if there is a ``reference``. ``neighbours`` index the
-    reference, or else the clouds themselves. ``cautions`` name whatever could change the result.
+    The p-values are calibrated only if there is a ``reference``, and then the odd clouds are
+    ``found``. ``neighbours`` index the reference, or else the clouds themselves.
     """
 
     clouds: Clouds
     reference: Clouds | None
     scores: Floats
     p_values: Floats
+    found: Discoveries | None
     neighbours: Ints
+    #: Each cloud's distance to its k-th neighbour, over the usual one among normal clouds.
+    relative_distances: Floats
+    #: Each row holds the position of an ordinary cloud, and then those of its neighbours.
+    ordinary: Ints
+    #: The position in the reference of each cloud that is there too.
+    twins: dict[int, int]
     settings: dict[str, Any]
     seed: int
-    cautions: Remarks = ()
+    remarks: Remarks
     #: The number of independent references.
-    references: int = 0
+    references: int
     #: Scores of the clouds and of the reference that have one law if there is no signal.
-    comparable: tuple[Floats, pd.Series] | None = None
+    comparable: tuple[Floats, pd.Series] | None
+    _noise: dict[int | None, Floats] = field(default_factory=dict)
 
     @property
     def order(self) -> Ints:
@@ -65,7 +77,19 @@ class Ranking:
         That is by falling score, unless sizes were matched: a small cloud's high score may then be
         mere sampling noise, which its p-value allows for.
         """
-        return np.lexsort((-self.scores, self.p_values))
+        return np.lexsort((-self.relative_distances, -self.scores, self.p_values))
+
+    @property
+    def striking(self) -> Ints:
+        """The clouds that were found odd, or that stand far out from normal ones, oddest first.
+
+        The latter is no test. It serves where the reference is absent or too small for one.
+        """
+        far, order = self.relative_distances >= _FAR, self.order
+        if self.found is None:
+            return order[far[order] & (self.p_values[order] <= 0.5)]
+        small = self.p_values <= max(LEVEL, 1 / self.references)
+        return order[(self.found.odd | (far & small))[order]]
 
     def table(self) -> pd.DataFrame:
         """Return name, score, p_value, rank and size (the number of points), oddest first."""
@@ -76,9 +100,12 @@ class Ranking:
     def explain(self, index: int) -> Explanation:
         """Say how one cloud differs from its nearest neighbours."""
         pool = self.clouds if self.reference is None else self.reference
-        near = [pool[j] for j in self.neighbours[index]]
-        why = explain(self.clouds[index], near, self.clouds.columns, seed=self.seed)
-        return replace(why, in_normal_scores=bool(self.clouds.recipe and self.clouds.recipe.scores))
+        cloud, near = self.clouds[index], [pool[j] for j in self.neighbours[index]]
+        size = min(len(cloud), MOST_POINTS) if self.settings.get("sizes") == "matched" else None
+        if size not in self._noise and pool.sizes.max() > 1:  # A single row has no sampling noise.
+            groups = ([pool[j] for j in row] for row in self.ordinary)
+            self._noise[size] = noise_of(groups, size, self.seed)
+        return explain(cloud, near, self.clouds.columns, self._noise.get(size), seed=self.seed)
 
 
 def rank_clouds(
@@ -103,17 +130,17 @@ def rank_clouds(
         raise ValueError(
             "`gamma` and `landmarks` cannot change a k-NN ranking; pass `method='svm'`"
         )
-    fitted = clouds if reference is None else reference
-    if subjects is not None and reference_subjects is not None:
-        if both := sorted(set(subjects) & set(reference_subjects)):
-            raise ValueError(
-                f"the subjects {listing(both)} are in both the input and the reference, where their "
-                "own samples would make them look normal; keep each on one side, or use compare, "
-                "which pairs them"
-            )
-        subjects = reference_subjects
+    fitted, sources = clouds, subjects
+    named = (() if each is None else each for each in (subjects, reference_subjects))
+    if both := sorted(set.intersection(*map(set, named))):
+        raise ValueError(
+            f"the subjects {listing(both)} are in both the input and the reference, where their "
+            "own samples would make them look normal; keep each on one side, or use compare, "
+            "which pairs them"
+        )
     if reference is not None:
         fitted = reference = as_clouds(reference, Columns.of(clouds), "the reference")
+        sources = reference_subjects
     metric = _metric(clouds, fitted)
     data, new = _as_data(fitted, metric), _as_data(clouds, metric)
     shared: dict[str, Any] = {"metric": metric, "slices": slices, "random_state": seed}
@@ -122,53 +149,73 @@ def rank_clouds(
     # detectors get the rows as they are, so that their cautions quote the user's own values.
     unit = np.sqrt(clouds.dim) if metric == "euclidean" else 1.0
     settings: dict[str, Any] = {"method": method, "slices": slices or default_slices(clouds.dim)}
+    knn, remarks = KnnLPE(k, progress=progress, **shared).fit(data, subjects=sources), []
+    if sources is None and 1 < knn.references_ <= 0.95 * len(fitted):
+        text = (
+            f"Only {knn.references_:,} of {len(fitted):,} clouds are distinct. Copies counted once"
+        )
+        remarks.append(note("copies", f"{text}, and were not taken as each other's neighbours."))
+        knn.fit(data, subjects=(sources := pd.Series(Copies.among(_items(fitted)).originals)))
+    settings |= {"k": knn.k_, "neighbours": "approximate" if knn.approximate_ else "exact"}
     svm = None
     if method == "svm":
         own = None if gamma is None else positive(gamma, "gamma") / unit**2
-        svm = OneClassMeasureSVM(gamma=own, landmarks=landmarks, **shared).fit(
-            data, subjects=subjects
-        )
-        if not svm.converged_:
+        svm = OneClassMeasureSVM(gamma=own, landmarks=landmarks, **shared)
+        if not svm.fit(data, subjects=sources).converged_:
             raise ValueError("the SVM did not converge; try another `gamma`, or `method='knn'`")
         settings |= {
             "gamma": gamma or svm.gamma_ * unit**2,
             "nu": svm.nu_,
             "landmarks": svm.landmarks_ or "none",
         }
-    knn = KnnLPE(k, progress=progress, **shared).fit(data, subjects=subjects)
-    exact = f"distances within {knn.tolerance_:.2%}" if knn.tolerance_ else "exact"
-    settings |= {"k": knn.k_, "neighbours": "approximate" if knn.approximate_ else exact}
-    detector = knn if svm is None else svm
+    detector, alike, found = svm or knn, None, None
+    twins = {} if reference is None else in_both(clouds, reference)
     if reference is None:
-        found, scores, p_values = knn.neighbours_, detector.anomaly_scores_, detector.p_values_
-        cautions = detector.cautions_
+        near, scores, p_values = knn.neighbours_, detector.anomaly_scores_, detector.p_values_
+        remarks += detector.cautions_
     else:
-        found = knn.kneighbors(new)
-        scores = found.distances[:, -1] if svm is None else svm.anomaly_score(new)
+        near, m = knn.kneighbors(new), detector.references_
+        scores = near.distances[:, -1] if svm is None else svm.anomaly_score(new)
+        # A cloud that is in the reference too takes its score there, which is against the others.
+        here, there = list(twins), list(twins.values())
+        near.indices[here] = knn.neighbours_.indices[there]
+        near.distances[here] = knn.neighbours_.distances[there]
+        scores[here] = detector.anomaly_scores_[there]
         p_values = detector.p_values_from_scores(scores, sizes=clouds.weighted.sizes)
-        cautions = detector.cautions(new)
+        p_values[here] = np.maximum(p_values[here] * (m + 1) - 1, 1) / m
+        people = Copies.among(_items(clouds)).originals if subjects is None else subjects
+        found = discoveries(p_values, m, pd.factorize(people)[0])
+        remarks += detector.cautions(new)
+        if svm is None:
+            alike = scores / unit, pd.Series(knn.anomaly_scores_ / unit)
+        elif comparable:
+            alike = _by_half_of_reference(svm, data, new, sources, seed)
+    if twins:
+        text = f"The reference also holds {listing(sorted(clouds.names[i] for i in twins))}."
+        remarks.append(note("on-both-sides", f"{text} Each was judged by the other references."))
     if metric == "euclidean":
         del settings["slices"]
     elif np.ptp(np.concatenate([clouds.sizes, fitted.sizes])):
         settings["sizes"] = "matched" if detector.match_sizes_ else "not matched"
-    alike = None
-    if svm is None:
-        scores = scores / unit
-        alike = None if reference is None else (scores, pd.Series(knn.anomaly_scores_ / unit))
-    elif comparable and reference is not None:
-        alike = _by_half_of_reference(svm, data, new, subjects, seed)
-    nearest = found.indices[:, :_NEIGHBOURS_SHOWN]
+    # Without a reference, the less odd half of the clouds stands for one.
+    usual = np.quantile(knn.anomaly_scores_, 0.25 if reference is None else 0.5)
+    levels = np.linspace(0, 0.75 if reference is None else 0.9, _ORDINARY_CLOUDS)
+    ordinary = np.unique(knn.anomaly_scores_.argsort()[(levels * len(fitted)).astype(np.int64)])
     return Ranking(
-        clouds,
-        reference,
-        scores,
-        p_values,
-        nearest,
-        settings,
-        seed,
-        cautions,
-        0 if reference is None else detector.references_,
-        alike,
+        clouds=clouds,
+        reference=reference,
+        scores=scores / unit if svm is None else scores,
+        p_values=p_values,
+        found=found,
+        neighbours=near.indices[:, :_NEIGHBOURS_SHOWN],
+        relative_distances=near.distances[:, -1] / max(usual, 1e-150),
+        ordinary=np.c_[ordinary, knn.neighbours_.indices[ordinary, :_NEIGHBOURS_SHOWN]],
+        twins=twins,
+        settings=settings,
+        seed=seed,
+        remarks=tuple(remarks),
+        references=0 if reference is None else detector.references_,
+        comparable=alike,
     )
 
 
@@ -216,6 +263,10 @@ def _thinned(clouds: Clouds, members: Ints, rng: np.random.Generator) -> Clouds:
 
 def _metric(*samples: Clouds) -> str:
     return "euclidean" if all(clouds.sizes.max() == 1 for clouds in samples) else "sliced"
+
+
+def _items(clouds: Clouds) -> Clouds | Floats:
+    return clouds if _metric(clouds) == "sliced" else clouds.all_points
 
 
 def _as_data(clouds: Clouds, metric: str) -> Clouds | pd.DataFrame:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._checks import affordable, count
+from .._remarks import objects
 from ..anomaly import Evaluation
 from ..clouds import Clouds
 from ..io.dataset import Dataset, read
@@ -18,10 +19,10 @@ from ..parallel import Progress
 from .inputs import accounts, has_cells, settings_of, with_kept
 from .options import ScanOptions, separate, takes
 from .outputs import Destination
-from .parts.cells import CellsOfScan, mark_cells
+from .parts.cells import CellsOfScan
 from .parts.cross_checks import cross_checks, objections
 from .parts.labels import Labels, LabelSource
-from .parts.oddest import JET_AXES, distances, oddest, overview
+from .parts.oddest import JET_AXES, distances, headline, oddest, overview
 from .parts.sculpting import JET_FACTS, REFERENCE_FILE, CutVariable, spectra_of
 from .parts.spread import analyse_sheet, batches_in_a_scan, coloured_maps, spread
 from .ranking import Map, Ranking, lay_out, rank_clouds
@@ -30,8 +31,6 @@ from .study import Samples, Study, units_of_evidence
 
 __all__ = ["Scan", "scan"]
 
-_INCONCLUSIVE = Part(sentence="Inconclusive, because of how the inputs were read: see the caution.")
-
 
 @dataclass(frozen=True, eq=False)
 class Scan(Outcome):
@@ -39,7 +38,7 @@ class Scan(Outcome):
 
     ``scores`` is the table of scores.csv, oddest first. ``evaluation`` is None without labels.
     ``summary`` says the result, what its p-values mean, and any ``cautions``. For samples of cells,
-    ``cells.of(i)`` marks those of sample i. With a sample sheet, ``spread`` says how much of the
+    ``cells.of(name)`` marks those of one sample. With a sample sheet, ``spread`` says how much of the
     spread between samples goes with each of its columns. ``files`` are the files that were written.
     """
 
@@ -79,14 +78,16 @@ def scan(
 
     ranking = _rank(inputs, asked, seed, n_jobs, progress)
     layout = lay_out(ranking, n_jobs=n_jobs, progress=progress)
-    cells = mark_cells(ranking, inputs, progress)
+    datasets = _by_role(inputs)
+    cells = CellsOfScan(ranking, inputs, progress) if has_cells(*datasets.values()) else None
     cuts = [spectrum.under_cuts(ranking) for spectrum in spectra]
     groups = list(filter(None, [ranking.clouds, ranking.reference]))
     shares = analyse_sheet(groups, inputs, seed, n_jobs)
 
-    datasets = _by_role(inputs)
+    batches = batches_in_a_scan(shares, inputs, ranking)
+    inconclusive = objects((*objections(datasets), *batches.remarks))
     parts = [
-        _INCONCLUSIVE if objections(datasets) else Part(),
+        headline(ranking, inputs[0], inconclusive=inconclusive),
         cross_checks(datasets),
         oddest(ranking, labels.values if labels else None, cells, progress),
         cells.part() if cells else Part(),
@@ -95,7 +96,7 @@ def scan(
         spread(shares, coloured_maps(shares, inputs, ranking, layout)),
         labels.part(ranking, cuts[0].decorrelated if cuts else None) if labels else Part(),
         units_of_evidence(inputs, asked.subject),
-        batches_in_a_scan(shares, inputs),
+        batches,
         distances(ranking, inputs, asked.slices, n_jobs, progress) if asked.distances else Part(),
     ]
     scores = _scores(ranking, layout, parts, inputs[0], spectra)
@@ -135,7 +136,7 @@ def _read(
         ignore=[path for path in (labelled.path, study.path) if path is not None],
     )
     with_labels = replace(needs, carry=[*needs.carry, *labelled.carried])
-    how: dict[str, Any] = {"random_state": np.random.default_rng(seed), "progress": progress}
+    how: dict[str, Any] = {"random_state": seed, "progress": progress}
     if asked.reference is None:
         sources = [(source, read(source, options, with_labels, **how))]
     else:

@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from .._checks import Ints
 from .._remarks import caution
+from ..clouds import Clouds
 from ..io.account import look_alikes
 from ..io.dataset import Dataset
 from ..io.files import paths_of
@@ -19,6 +21,8 @@ from ..io.options import PathLike, Source
 from ..io.sheet import Sheet
 from .options import StudyOptions
 from .report import Part
+
+_DISTINCTIVE_POINTS = 20  # Smaller clouds of discrete values can be equal by chance.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,12 @@ class Samples:
     sheet: pd.DataFrame
     subjects: pd.Series | None
     batches: pd.Series | None
+
+    @property
+    def people(self) -> Ints:
+        """Each member's person, numbered from 0. With no subjects, each is a person."""
+        alone = np.arange(len(self.sheet))
+        return alone if self.subjects is None else pd.factorize(self.subjects)[0]
 
     def match_sizes(self, asked: bool | None) -> bool | None:
         """A jet's number of particles is part of what it is, and no accident of sampling."""
@@ -110,7 +120,7 @@ class Study:
         ):
             if at := [name for name, found in zip(names, rows, strict=True) if len(found) in wrong]:
                 raise ValueError(
-                    f"{sheet.table.source} has {fault} for {listing(at)}; give each sample one"
+                    f"{sheet.table.source} has {fault} for {listing(sorted(at))}; give each sample one"
                 )
         keys = [
             name
@@ -129,7 +139,7 @@ class Study:
             return None
         column = sheet[self.sheet.table.find(name) if self.sheet else name]
         if (missing := column.isna() | (column.astype(str) == "")).any():
-            where = listing(dataset.points.members["name"][missing], 4)
+            where = listing(sorted(dataset.points.members["name"][missing]), 4)
             raise ValueError(f"column {name!r} has no value for {where}; fill it in")
         return column.astype(str)
 
@@ -157,6 +167,16 @@ def units_of_evidence(inputs: Sequence[Samples], subject: str | None) -> Part:
             "one, say who is who with `subject`."
         )
     return Part(sentence=sentence, remarks=tuple(remarks))
+
+
+def in_both(clouds: Clouds, others: Clouds) -> dict[int, int]:
+    """Return, for each of the clouds that has a copy among the others, the position of that."""
+    large = np.flatnonzero(others.sizes >= _DISTINCTIVE_POINTS)
+    places = {hash(others[j].points.tobytes()): int(j) for j in large}
+    own = np.flatnonzero(np.isin(clouds.sizes, others.sizes[large]))
+    return {
+        int(i): j for i in own if (j := places.get(hash(clouds[i].points.tobytes()))) is not None
+    }
 
 
 def _holder(source: Source) -> str:

@@ -2,74 +2,64 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._checks import Ints
-from ...anomaly.cells import LEAST_CELLS, MarkedCells, OddCells
+from ...anomaly.cells import LEAST_CELLS, LEAST_SHARE, MarkedCells, OddCells
 from ...parallel import Progress, tracked
 from ...plots.cytometry import telling_drawings
-from ..inputs import axes_of, has_cells
+from ..inputs import axes_of
 from ..ranking import Ranking
 from ..report import Figure, Part
 from ..study import Samples
 
-_ALWAYS, _AT_MOST, _DRAWN = 10, 30, 3
+_AT_MOST, _DRAWN = 30, 3
+_COLUMNS = ["name", "event", "score", "marked"]
 _GUIDE = (
     "Grey cells are normal. A cell is marked where the circled sample has far more cells than is "
     "normal. The columns are those that set the marked cells apart most."
 )
 
 
-def mark_cells(ranking: Ranking, inputs: list[Samples], progress: Progress) -> CellsOfScan | None:
-    """Mark the cells of the odd samples; None if they are no samples of cells, or none can be."""
-    if not has_cells(*(each.dataset for each in inputs)):
-        return None
-    cells = CellsOfScan(ranking, inputs)
-    marked = [cells.of(i) for i in tracked(cells.odd, len(cells.odd), "Cells", progress)]
-    return cells if any(marked) else None
-
-
 class CellsOfScan:
-    """Marks the cells of any scanned sample, when first asked.
+    """The cells of the odd samples, which are ``marked`` by each sample's place in the ranking's clouds.
 
     Normal cells are the reference's. Without one they come from the half of the samples that score
     lowest, because an ill patient's nearest neighbours are often ill too.
     """
 
-    def __init__(self, ranking: Ranking, inputs: list[Samples]) -> None:
-        dataset, subjects = inputs[0].dataset, inputs[0].subjects
-        self.ranking, self.dataset, self.labels = ranking, dataset, axes_of(dataset)
-        self._people = np.arange(len(ranking.clouds)) if subjects is None else np.asarray(subjects)
-        self._normal_subjects: Any = inputs[-1].subjects
+    def __init__(self, ranking: Ranking, inputs: list[Samples], progress: Progress) -> None:
+        self.ranking, self.dataset = ranking, inputs[0].dataset
+        self._people = inputs[-1].people
         self._markers: dict[Any, OddCells | None] = {}
-        self._marked: dict[int, MarkedCells | None] = {}
+        self.marked: dict[int, MarkedCells] = {}
+        odd = ranking.striking[:_AT_MOST]
+        for index in tracked(odd, len(odd), "Cells", progress):
+            found_odd = ranking.found is not None and ranking.found.odd[index]
+            if (cells := self.of(index)) and (found_odd or cells.share >= LEAST_SHARE):
+                self.marked[index] = cells
 
-    def of(self, index: int) -> MarkedCells | None:
-        """Return one sample's cells; None if it has too few, or too few people are normal."""
-        if index not in self._marked:
-            cloud = self.ranking.clouds[index]
-            marker = self._marker(index) if len(cloud) >= LEAST_CELLS else None
-            self._marked[index] = None if marker is None else marker.mark(cloud)
-        return self._marked[index]
+    def of(self, sample: int | str) -> MarkedCells | None:
+        """Mark any sample's cells; None if it has too few, or too few people are normal.
 
-    @cached_property
-    def odd(self) -> Ints:
-        """The ten oddest samples, and up to twenty more with a small p-value against a reference."""
-        ranking = self.ranking
-        small = 0 if ranking.reference is None else int(np.sum(ranking.p_values <= 0.05))
-        return ranking.order[: np.clip(small, _ALWAYS, _AT_MOST)]
+        The sample is given by its name, or by its position in the ranking's ``clouds``.
+        """
+        index = self.ranking.clouds.names.index(sample) if isinstance(sample, str) else sample
+        if index in self.marked:
+            return self.marked[index]
+        cloud = self.ranking.clouds[index]
+        marker = self._marker(index) if len(cloud) >= LEAST_CELLS else None
+        return marker.mark(cloud) if marker else None
 
     def close_up(self, index: int) -> Part:
         """Say which cells of one sample are marked, and draw them."""
-        cells, name = self.of(index), self.ranking.clouds.names[index]
-        if cells is None:
-            cause = "it has too few, or too few people are normal"
-            return Part(highlights=[f"In “{name}”, no cells can be marked: {cause}."])
-        drawings = telling_drawings(cells, self.labels, name, "normal")
+        name = self.ranking.clouds.names[index]
+        late = index in self.ranking.striking[_AT_MOST:]
+        if (cells := self.of(index) if late else self.marked.get(index)) is None:
+            return Part(highlights=[f"No cells are marked in “{name}”."])
+        drawings = telling_drawings(cells, axes_of(self.dataset), name, "normal")
         figures = [Figure(draw, _GUIDE) for draw in drawings]
         return Part(blocks=[figures], highlights=[f"Marked in “{name}”: {cells}."])
 
@@ -81,52 +71,49 @@ class CellsOfScan:
             else "the reference"
         )
         words = (
+            "Cells are marked only in samples that are odd, or that lie far from their neighbours. "
             f"A cell is marked if it lies where its sample has far more cells than {normal}, whether "
             "because a population is new or because it has grown. The threshold is set so that about "
-            "nine in ten normal people have under 0.3% marked. The words say in which columns "
+            "nine in ten normal people have under 0.3% marked. The interval shows how much the "
+            "share could change with other normal people. The words say in which columns "
             "the marked cells differ most from all normal cells. A sample that is shifted as a "
             "whole, as by staining, can have most of its cells marked."
         )
-        shares = {i: cells.share for i in self.odd if (cells := self.of(i))}
+        shown = [self.close_up(index) for index in list(self.marked)[:_DRAWN]]
+        rows = {i: (cells.share, *cells.interval) for i, cells in self.marked.items()}
+        shares = pd.DataFrame(rows, ["marked_share", "marked_low", "marked_high"], dtype=float).T
         return Part(
             "Which cells",
-            [words, *(self.close_up(index).figures for index in self.odd[:_DRAWN])],
+            [words, *(each.figures for each in shown)]
+            if shown
+            else [words, "No cells were marked."],
+            highlights=[line for each in shown for line in each.highlights],
             tables={"cells.csv": self.table()},
-            columns={"marked_share": pd.Series(shares)},
+            columns=dict(shares.items()),
             close_up=self.close_up,
         )
 
     def table(self) -> pd.DataFrame:
         """Return the score of each cell of the odd samples, with its row in its file from 0."""
         offsets, parts = self.dataset.clouds.offsets, []
-        for i in self.odd:
-            if cells := self.of(i):
-                columns = {
-                    "name": self.ranking.clouds.names[i],
-                    "event": self.dataset.points.rows[offsets[i] : offsets[i + 1]],
-                    "score": cells.scores.round(3),
-                    "marked": cells.marked.astype(int),
-                }
-                parts.append(pd.DataFrame(columns))
-        return pd.concat(parts, ignore_index=True)
+        for i, cells in self.marked.items():
+            events = self.dataset.points.rows[offsets[i] : offsets[i + 1]]
+            values = self.ranking.clouds.names[i], events, cells.scores.round(3), cells.marked * 1
+            parts.append(pd.DataFrame(dict(zip(_COLUMNS, values, strict=True))))
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=_COLUMNS)
 
     def _marker(self, index: int) -> OddCells | None:
-        ranking, left_out = self.ranking, None
-        normal, people = ranking.reference, self._normal_subjects
-        if normal is None:
-            typical = ranking.order[len(ranking.order) // 2 :]
-            own = self._people[typical] == self._people[index]
-            left_out = self._people[index] if own.any() else None
-            typical = typical[~own]
+        """Learn from the normal samples, less any of this sample's own person."""
+        ranking, people = self.ranking, self._people
+        if ranking.reference is None:
+            pool, normal, own = ranking.clouds, ranking.order[len(people) // 2 :], people[index]
+        else:
+            pool, normal = ranking.reference, np.arange(len(people))
+            own = people[ranking.twins[index]] if index in ranking.twins else None
+        left_out = own if own in people[normal] else None
         if left_out not in self._markers:
-            if normal is None and len(typical):
-                normal, people = ranking.clouds[typical], self._people[typical]
-            enough = (
-                normal is not None
-                and len(set(range(len(normal)) if people is None else people)) > 1
-            )
-            marker = OddCells(random_state=ranking.seed)
-            self._markers[left_out] = (
-                marker.fit(normal, subjects=people) if normal and enough else None
-            )
+            normal, self._markers[left_out] = normal[people[normal] != left_out], None
+            if len(set(people[normal])) > 1:
+                marker = OddCells(random_state=ranking.seed)
+                self._markers[left_out] = marker.fit(pool[normal], subjects=people[normal])
         return self._markers[left_out]

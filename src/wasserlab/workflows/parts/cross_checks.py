@@ -14,12 +14,12 @@ from ...io.dataset import Dataset
 from ...io.names import listing
 from ...io.table import is_numeric
 from ..report import Part
+from ..study import in_both
 from ..varied import weights_of
 
 _FALSE_ALARM = 1e-3  # The chance that any of the left-out columns is named though none differs.
 _MOST_BINS = 10
 _LIKE_SHARE = 2 / 3
-_DISTINCTIVE_POINTS = 20  # Smaller clouds of discrete values can be equal by chance.
 
 
 def cross_checks(datasets: Mapping[str, Dataset]) -> Part:
@@ -41,12 +41,6 @@ def _cautions(datasets: Mapping[str, Dataset]) -> Iterator[Remark]:
             "These columns were left out by a guess, and they differ between the samples: "
             f"{listing(differing)}. If they are measurements, name all columns with `columns`.",
         )
-    if shared := in_both(first, second):
-        yield caution(
-            "on-both-sides",
-            f"The {' and the '.join(datasets).lower()} both hold {listing(shared)}. A sample "
-            "that is compared with itself hides a difference, so keep each on one side.",
-        )
     doubtful = (each.column for each in first.recipe.left_out if each.doubtful)
     if unchecked := [name for name in doubtful if name not in first.points.carried]:
         yield caution(
@@ -65,18 +59,11 @@ def _cautions(datasets: Mapping[str, Dataset]) -> Iterator[Remark]:
         )
 
 
-def in_both(first: Dataset, second: Dataset) -> list[str]:
-    """Name the clouds of the second input of which the first has a copy."""
-    if first.kind in ("events", "rows"):
-        return []
-    own, other = second.clouds, first.clouds
-    places = {point.tobytes(): j for j, point in enumerate(other.all_points[other.offsets[:-1]])}
-    return [
-        own.names[i]
-        for i in np.flatnonzero(own.sizes >= _DISTINCTIVE_POINTS)
-        if (j := places.get(own.all_points[own.offsets[i]].tobytes())) is not None
-        and np.array_equal(own[i].points, other[j].points)
-    ]
+def refuse_shared_samples(first: Dataset, second: Dataset) -> None:
+    """A sample that is compared with itself hides a difference, and its true group is unknown."""
+    if first.kind == "points" and (shared := in_both(second.clouds, first.clouds)):
+        names = listing(sorted(second.clouds.names[i] for i in shared))
+        raise ValueError(f"the reference and the data both hold {names}; keep each on one side")
 
 
 def differing_left_out(first: Dataset, second: Dataset) -> list[str]:

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..._checks import Floats
-from ...anomaly import Evaluation, evaluate
+from ..._checks import Floats, Ints
+from ...anomaly.evaluation import Evaluation, auc_interval, evaluate
 from ...io.names import listing
 from ...io.options import PathLike
 from ...io.sheet import Sheet, as_truth, label_column, labels_in
@@ -67,7 +67,7 @@ class LabelSource:
             values = labels_in(self.sheet, self.column, dataset.sheet_names, options.id, own)
         origin = f"{self.path}, {self.column}" if self.path else self.column
         events = dataset.account.members.get("event")
-        return Labels(origin, values, *as_truth(values, positive), events)
+        return Labels(origin, values, *as_truth(values, positive), events, sample.people)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +82,7 @@ class Labels:
     anomalous: NDArray[np.bool_]
     known: NDArray[np.bool_]
     events: pd.Series | None
+    people: Ints
 
     def evaluate(self, ranking: Ranking) -> Evaluation | None:
         """Judge the ranking; None if the labels are all of one kind."""
@@ -104,7 +105,11 @@ class Labels:
         if self.events is not None:
             items, total = "events", self.events.nunique()
             how = " and with each event ranked by its odder jet"
-        verdict = f"Against the labels{how}, AUC = {result.auc:.3f} and F1 = {result.f1:.2f}."
+        low, high = auc_interval(result.auc, *self._independent())
+        verdict = (
+            f"Against the labels{how}, AUC = {result.auc:.3f} (95% interval {low:.3f} to "
+            f"{high:.3f}) and F1 = {result.f1:.2f}."
+        )
         results = {"score": result}
         if decorrelated is not None:
             results["decorrelated"] = evaluate(self._highest(decorrelated), truth)
@@ -138,6 +143,12 @@ class Labels:
         ]
         facts = {"AUC": result.auc, "F1": result.f1}
         return Part(heading, [words, facts, figures], sentence=verdict, inputs=inputs)
+
+    def _independent(self) -> list[int]:
+        """Count the anomalous and the normal people."""
+        return [
+            len(set(self.people[self.known & kind])) for kind in (self.anomalous, ~self.anomalous)
+        ]
 
     def _highest(self, values: NDArray[Any]) -> NDArray[Any]:
         """Return the value of each labelled cloud, or the highest in each labelled event."""

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...anomaly.discoveries import LEVEL, Discoveries
+from ...anomaly.explain import Explanation
 from ...clouds import Clouds
 from ...parallel import Progress, tracked
 from ...plots import explain as plots
 from ...plots.anomalies import score_distributions
 from ...transport import sliced_distances
-from ..explain import Explanation
 from ..ranking import Map, Ranking
 from ..report import Figure, Part
 from ..study import Samples
@@ -30,6 +31,80 @@ _METHOD_WORDS = {
 }
 
 
+def headline(ranking: Ranking, sample: Samples, *, inconclusive: bool) -> Part:
+    """Say how many clouds are odd, and what the p-values mean."""
+    found, m = ranking.found, ranking.references
+    if inconclusive:
+        return Part(sentence="Inconclusive: the ranking may mislead, for the reason given below.")
+    if found is None:
+        return Part(
+            sentence=f"Of {len(ranking.clouds):,} clouds, {_highest(ranking)} With no reference, "
+            "each p-value is only a rank within this sample: it is not calibrated, and is no "
+            "evidence that anything is anomalous."
+        )
+    alone = not sample.people.any()
+    finding = _of_one(ranking, found, sample) if alone else _of_many(ranking, found, sample)
+    references = "references" if m == len(ranking.reference or ()) else "independent references"
+    reach = ""
+    if found.fewest is None:
+        reach = ", which is too large to show that anything is odd; 19 references give 1/20"
+        reach = reach if m < 19 else ""
+    elif found.fewest > 1 and not found.odd.any():
+        reach = f", so fewer than {found.fewest:,} odd ones cannot be told from chance"
+    return Part(
+        sentence=f"{finding} The p-values are calibrated against the reference. With {m:,} "
+        f"{references} the smallest possible p-value is 1/{m + 1:,}{reach}.",
+        columns={"q_value": found.q_values, "odd": found.odd.astype(int)},
+    )
+
+
+def _of_many(ranking: Ranking, found: Discoveries, sample: Samples) -> str:
+    count, total = int(found.odd.sum()), f"the {len(ranking.clouds):,} clouds"
+    rate = f"a false-discovery rate of {found.rate:.0%}"
+    if count:
+        whose, people = "", sample.people
+        if sample.subjects is not None and sample.subjects.name:
+            whose = f", from {len(set(people[found.odd])):,} of {people.max() + 1:,} subjects"
+        return (
+            f"Of {total}, {count:,} {'is' if count == 1 else 'are'} odd{whose} "
+            f"(p ≤ {ranking.p_values[found.odd].max():.2g}), at {rate}: on average, no more than "
+            f"that share of such a list is normal. {_highest(ranking)}"
+        )
+    if found.p_value <= LEVEL:
+        return (
+            f"More of {total} score high than chance explains (p = {found.p_value:.1g}), but none "
+            f"can be singled out at {rate}. {_highest(ranking)}"
+        )
+    return f"None of {total} can be shown to be odd at {rate}. {_highest(ranking)}"
+
+
+def _of_one(ranking: Ranking, found: Discoveries, sample: Samples) -> str:
+    first, m, p = ranking.order[0], ranking.references, f"p = {found.p_value:.2g}"
+    name = ranking.clouds.names[first]
+    if sample.subjects is not None and sample.subjects.name:
+        name = sample.subjects[first]
+    if found.odd.any():
+        finding = f"“{name}” is unlike the reference ({p})."
+    elif ranking.p_values[first] <= 1 / m:
+        finding = (
+            f"“{name}” is odder than all references, but so is 1 normal case in {m + 1:,} ({p})."
+        )
+    else:
+        return f"There is no evidence that “{name}” is unlike the reference ({p})."
+    how = ranking.explain(first).in_words()
+    return f"{finding} It lies {_how_far(ranking)}: {how}."
+
+
+def _highest(ranking: Ranking) -> str:
+    return f"“{ranking.clouds.names[ranking.order[0]]}” scores highest, {_how_far(ranking)}."
+
+
+def _how_far(ranking: Ranking) -> str:
+    times = ranking.relative_distances[ranking.order[0]]
+    words = f"{times:,.1f}" if times < 1000 else "over 1,000"
+    return f"at {words} times the usual distance from its neighbours"
+
+
 def oddest(
     ranking: Ranking, labels: list[Any] | None, cells: CellsOfScan | None, progress: Progress
 ) -> Part:
@@ -40,8 +115,8 @@ def oddest(
     if labels is not None:
         table["label"] = [labels[i] for i in listed]
     table["how it differs from its neighbours"] = [each.in_words() for each in reasons]
-    if cells is not None:
-        table["marked cells"] = [cells.of(i) and str(cells.of(i)) for i in listed]
+    if cells is not None and cells.marked:
+        table["marked cells"] = [str(cells.marked.get(i, "–")) for i in listed]
     table["strongest direction"] = [each.direction_in_words() for each in reasons]
     table["nearest"] = [each.neighbours[0].name for each in reasons]
     how = (
@@ -50,7 +125,8 @@ def oddest(
         f"{_METHOD_WORDS[ranking.settings['method']].format(**ranking.settings)} To see why a "
         f"cloud is odd, it is compared with its {ranking.neighbours.shape[1]} nearest "
         f"{'neighbours' if ranking.reference is None else 'reference clouds'} one coordinate at a "
-        "time; the percentages are each coordinate's share of the squared distance found that way. "
+        "time. Each is measured against its own noise, which is how far ordinary clouds lie from "
+        "their neighbours in it, and the percentages share out what exceeds that noise. "
         "The strongest direction is the mix of coordinates along which it differs most."
     )
     if ranking.clouds.columns == JET_AXES:
@@ -60,32 +136,8 @@ def oddest(
     return Part(
         "The oddest clouds, and why",
         [how, table, *map(_figures, reasons[:_DRAWN])],
-        sentence=_summary(ranking),
-        remarks=ranking.cautions,
+        remarks=ranking.remarks,
         close_up=partial(_reasons_for, ranking),
-    )
-
-
-def _summary(ranking: Ranking) -> str:
-    """Say the result, and what its p-values mean."""
-    n, first = len(ranking.clouds), ranking.order[0]
-    top = f"Of {n:,} clouds, “{ranking.clouds.names[first]}” scores highest."
-    if ranking.reference is None:
-        return (
-            f"{top} With no reference, each p-value is only a rank within this sample: it is not "
-            "calibrated, and is no evidence that anything is anomalous."
-        )
-    m = ranking.references
-    references = "references" if m == len(ranking.reference) else "independent references"
-    floor = f"With {m:,} {references} the smallest possible p-value is 1/{m + 1:,}."
-    if n == 1:
-        name, p = ranking.clouds.names[0], ranking.p_values[0]
-        return f"Against the reference, “{name}” has p = {p:.2g}. {floor}"
-    lowest = int(np.isclose(ranking.p_values, 1 / (m + 1)).sum())
-    return (
-        f"{top} The p-values are calibrated against the reference. {floor} "
-        f"Of the {n:,} clouds, {lowest:,} "
-        f"{'has' if lowest == 1 else 'have'} it, where chance alone gives {n / (m + 1):,.1f} on average."
     )
 
 
@@ -94,7 +146,8 @@ def _reasons_for(ranking: Ranking, cloud: int) -> Part:
 
 
 def _figures(why: Explanation) -> list[Figure]:
-    if len(why.columns) == 2 and not why.in_normal_scores:
+    in_normal_scores = why.cloud.recipe and why.cloud.recipe.scores
+    if len(why.columns) == 2 and not in_normal_scores:
         coordinates = Figure(
             partial(plots.beside, why.cloud, why.neighbours[0], why.columns),
             "The circled cloud, beside its nearest neighbour.",
@@ -105,7 +158,7 @@ def _figures(why: Explanation) -> list[Figure]:
             "Which coordinates set the circled cloud apart from its nearest neighbours.",
         )
     label = why.direction_in_words()
-    if why.in_normal_scores:
+    if in_normal_scores:
         label += "\n(normal scores)"
     direction = Figure(
         partial(plots.along, why.cloud, why.neighbours, why.direction, label),

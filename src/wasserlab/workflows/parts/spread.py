@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._remarks import Remark, caution
+from ..._remarks import caution, objection
 from ...anomaly.spread import PERMUTATIONS, as_measurement, spread_table
 from ...clouds import Clouds
 from ...io.names import listing, words_of
@@ -50,6 +50,9 @@ def spread(table: pd.DataFrame | None, figures: Sequence[Figure] = ()) -> Part:
         {
             "column": table["column"],
             "share of the spread": table["share"].map("{:.1%}".format),
+            "95% interval": list(
+                map("{:.1%} to {:.1%}".format, table["share_low"], table["share_high"])
+            ),
             "share by chance": table["share_by_chance"].map("{:.1%}".format),
             "p-value": table["p_value"],
         }
@@ -80,29 +83,29 @@ def coloured_maps(
     return figures[:_COLOURED_MAPS]
 
 
-def batches_in_a_scan(table: pd.DataFrame | None, inputs: Sequence[Samples]) -> Part:
-    """A scan cannot allow for batches, so say when they matter."""
+def batches_in_a_scan(
+    table: pd.DataFrame | None, inputs: Sequence[Samples], ranking: Ranking
+) -> Part:
+    """Object if a sample may be odd for its batch alone, since the scores do not allow for that."""
     own, normal = inputs[0].batches, inputs[-1].batches
     if own is None or normal is None:
         return undeclared_batches(table)
-    return Part(remarks=tuple(_declared_batches(table, own, normal)))
-
-
-def _declared_batches(
-    table: pd.DataFrame | None, own: pd.Series, normal: pd.Series
-) -> Iterator[Remark]:
-    if new := sorted(set(own) - set(normal)):
-        yield caution(
-            "new-batch",
-            f"The reference has no sample from the batches {listing(new)}, so samples from them may "
-            "be odd for their batch alone.",
+    share = _significant_shares(table, 0.05).get(str(own.name))
+    if ranking.found is None:
+        text = (
+            f"Batches go with {share or 0:.0%} of the spread between samples. Check whether the "
+            "oddest samples share a batch."
         )
-    if share := _significant_shares(table, 0.01).get(str(own.name)):
-        yield caution(
-            "batch-effect",
-            f"Batches go with {share:.0%} of the spread between samples, and the scores do not "
-            "allow for that. Check whether the oddest samples share a batch.",
-        )
+        return Part(remarks=(caution("batch-effect", text),) if share else ())
+    # Where its batch has too few references, a sample's score is its distance to another batch.
+    references = own[ranking.found.odd].map(normal.value_counts()).fillna(0)
+    thin = references.index[references <= (ranking.settings["k"] if share else 0)]
+    text = (
+        f"The reference has too few samples from the batches {listing(sorted(set(own[thin])))}, so "
+        "samples from them may score high for their batch alone. Add normal samples from those "
+        "batches; or if you know that batches make no difference, leave out `batch`."
+    )
+    return Part(remarks=(objection("new-batch", text),) if len(thin) else ())
 
 
 def undeclared_batches(table: pd.DataFrame | None) -> Part:
