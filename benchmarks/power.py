@@ -248,8 +248,8 @@ def tube():
 
 @problem(real(tube), 0.0003, "FL4 Log", "FL3 Log")
 def spillover(data, leak, rng):
-    """In a raw FlowCAP tube, the light of one dye leaks into the next channel."""
-    bright = data["FL3 Log"] > 40
+    """In a raw FlowCAP tube, one dye of the brightest cells leaks into the next channel."""
+    bright = data["FL3 Log"] > 47
     data.loc[bright, "FL4 Log"] += leak * data["FL3 Log"][bright]
 
 
