@@ -63,3 +63,27 @@ def test_weights_belong_to_the_reference_unless_the_data_are_given_their_own(tmp
     assert run(tmp_path, reference, data.eval("w = x**2"), "--weight", "w") == 1
     assert "pass --data-weight w" in capsys.readouterr().err
     assert result(tmp_path) == before
+
+
+def test_a_finding_is_said_in_the_files_units_and_nothing_is_named_without_a_hint(tmp_path, capsys):
+    rows = pd.DataFrame(np.random.default_rng(0).lognormal(6, 0.5, (2400, 2)), columns=["m", "pt"])
+    reference, data = rows[400:], rows[:400].copy()
+    assert run(tmp_path, reference, data) == 0
+    quiet, report = result(tmp_path), (tmp_path / "out" / "report.html").read_text()
+    assert quiet["z"] < 2 and quiet["findings"] == [] and "picked" not in quiet
+    assert "kernel picks" not in report and "lead" not in capsys.readouterr().out
+
+    data.loc[:79, "m"] = np.linspace(690, 710, 80)
+    assert run(tmp_path, reference, data, "--transform", "m=log", "--toys", "99") == 0
+    first = result(tmp_path)["findings"][0]
+    low, high = first["limits"][first["columns"].index("m")]
+    assert 600 < low < 700 < high < 800 and first["observed"] == data.m.between(low, high).sum()
+    assert f"The clearest difference: {first['sentence']}." in capsys.readouterr().out
+
+
+def test_a_table_against_a_folder_is_sent_to_the_monitor(tmp_path, capsys):
+    (runs := tmp_path / "runs").mkdir()
+    for seed, path in enumerate([tmp_path / "r.csv", runs / "a.csv", runs / "b.csv"]):
+        drift_chamber(50, random_state=seed).to_csv(path, index=False)
+    assert main(["compare", str(tmp_path / "r.csv"), str(runs), "--out", str(tmp_path / "o")]) == 1
+    assert "wasserlab monitor" in capsys.readouterr().err

@@ -17,7 +17,7 @@ from .._checks import Floats
 from ..ratios.views.finding import Finding
 from .axes import Axis
 from .spectra import Spectrum, spectrum
-from .style import BLACK, line, span, styled
+from .style import BLACK, BLUE, VERMILION, line, span, styled
 from .two_sample import bin_edges
 
 __all__ = ["finding"]
@@ -26,6 +26,8 @@ __all__ = ["finding"]
 Histogram: TypeAlias = Callable[[Callable[[pd.DataFrame], Floats], Floats], Spectrum]
 
 _BINS, _MOST_CODES, _MOST_DOTS, _TITLE_WIDTH = 30, 100, 1000, 44
+#: Up to so many events of both samples are drawn one by one.
+MOST_SINGLY = 60
 _EVERYWHERE = -np.inf, np.inf
 
 
@@ -51,6 +53,8 @@ def finding(
     if len(found.columns) > 1:
         return _map(found, both, data, axes, histogram, title)
     (name,) = found.columns
+    if len(both) <= MOST_SINGLY:
+        return _one_by_one(reference[name], data[name], axes[name], title)
     return column(name, both, axes[name], histogram, title, *found.limits)
 
 
@@ -66,6 +70,21 @@ def column(
     axis, edges, marked = _binning(both[name], axis, _BINS, limits or _EVERYWHERE)
     binned = histogram(lambda rows: axis.place(rows[name]), edges)
     return spectrum(binned, axis, title, marked=marked if limits else None)
+
+
+def _one_by_one(reference: pd.Series, data: pd.Series, axis: Axis, title: str) -> hv.Overlay:
+    """Draw a dot for each of the members, which are too few for a histogram."""
+    places = axis.place(reference), axis.place(data)
+    layers = [
+        hv.Points((x, row + np.linspace(-0.2, 0.2, len(x)))).opts(
+            backend="bokeh", color=color, size=8, alpha=0.7
+        )
+        for row, (x, color) in enumerate(zip(places, (BLUE, VERMILION), strict=True))
+    ]
+    look = axis.options("x", span(*places, margin=0.05)) | {"ylabel": "", "ylim": (-0.6, 1.6)}
+    return styled(
+        hv.Overlay(layers), title, height=220, yticks=[(0, "reference"), (1, "data")], **look
+    )
 
 
 def _by_shape(

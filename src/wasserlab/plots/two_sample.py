@@ -189,15 +189,16 @@ def verdict(result: TwoSampleResult, title: str | None = None, **options: Any) -
     """Draw a result's statistic among its toys."""
     if title is None:
         title = f"Z = {result.z:.1f}" + (", extrapolated" if result.extrapolated else "")
-    if len(result.widths) == 1:
+        title = "Inconclusive" if result.verdict == "inconclusive" else title
+    if len(result.widths) == 1 and not any(view.counts for view in result.views):
         return null(result.toys, result.best.chi2, result.statistic, title, **options)
     look = {"xlabel": "combined statistic, ln mean(1/p)"}
     return null(result.toys, None, result.statistic, title, **look | options)
 
 
 def column_shares(
-    result: TwoSampleResult, title: str = "Columns that f depends on"
+    result: TwoSampleResult, title: str = "Columns that the findings name"
 ) -> hv.Rectangles:
-    """Draw each column's share of the variation of the learned log-ratio."""
+    """Draw each column's share of the evidence in a result's findings."""
     bars = shares(np.array(list(result.columns.values())), list(result.columns), "")
-    return styled(bars, title, xlabel="share of the variation of f (%)", ylabel="column")
+    return styled(bars, title, xlabel="share of the evidence (%)", ylabel="column")

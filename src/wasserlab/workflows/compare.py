@@ -34,7 +34,7 @@ from .parts.picked import picked
 from .parts.spread import analyse_sheet, spread, undeclared_batches
 from .parts.two_sample import evidence, scope, uncertainties, verdict
 from .prediction import Prediction
-from .report import Outcome, Part, Report
+from .report import Outcome, Part, Report, or_automatic
 from .study import Samples, Study, units_of_evidence
 from .varied import (
     Sample,
@@ -176,8 +176,8 @@ def _read(
     first = read(reference, replace(options, keep=()), replace(needs, wanted=unnamed), **how)
     if is_one_file(reference) and not is_one_file(data) and len(first.points.sizes) == 1:
         raise ValueError(
-            "the reference is a single cloud, and the data are a group of them, which needs a "
-            "group to compare it with. To test each file of a folder against the rows of one "
+            "the reference is one sample and the data are a group, but a group can only be "
+            "compared with another group. To test each file of a folder against the rows of one "
             "reference, run wasserlab monitor REFERENCE FOLDER"
         )
     recipe, needs = first.recipe.for_input(options), replace(needs, needed=())
@@ -264,7 +264,7 @@ def _what_was_counted(data: Dataset, asked: CompareOptions, members: str) -> Par
 
 
 def _settings(asked: CompareOptions, result: TwoSampleResult) -> dict[str, Any]:
-    settings = {name: getattr(asked, name) for name in _SETTINGS}
+    settings = or_automatic({name: getattr(asked, name) for name in _SETTINGS}, result.chosen)
     return settings | {"toys": len(result.toys), "own_units": asked.own_units}
 
 

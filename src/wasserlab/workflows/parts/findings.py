@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..._significance import HINT_Z
@@ -15,13 +16,14 @@ from ...plots import findings as plots
 from ...plots.axes import Axis
 from ...ratios import TwoSampleResult
 from ...ratios.views.finding import Finding
+from ...ratios.views.summaries import summaries
 from ..prediction import Prediction
 from ..report import Figure, Part
 
 _MOST_DRAWN = 4
 SPECTRUM_GUIDE = (
     "A histogram shows the data against the reference's prediction, with their ratio below. The "
-    "blue band is the prediction's error, and a green line is the prediction at the fitted pulls."
+    "blue band is the prediction's error, with any declared uncertainties."
 )
 _MAP_GUIDE = (
     "A map is red where the data have more events than predicted, and blue where they have fewer. "
@@ -55,10 +57,21 @@ def figures(
     pulls: Mapping[str, float] | None = None,
 ) -> list[Figure]:
     """Return a figure for each finding. The findings and the rows are on the scale that was tested."""
+    return [_figure(each, drawn, axes, pulls) for each in found]
+
+
+def _figure(
+    found: Finding, drawn: Prediction, axes: Mapping[str, Axis], pulls: Mapping[str, float] | None
+) -> Figure:
     if isinstance(drawn.data.members, Clouds):
-        drawn = drawn.mapped(lambda clouds: pd.DataFrame(clouds.means, columns=clouds.columns))
+        (name,), half = found.columns, int(found.kind == "spread")
+        drawn = drawn.mapped(
+            lambda clouds: pd.DataFrame(np.hsplit(summaries(clouds), 2)[half], columns=list(axes))
+        )
+        means = replace(axes[name], label=f"each one's mean of {name}")
+        axes = {name: (means, Axis(f"each one's spread of {name}, as tested"))[half]}
     given = drawn.reference.members, drawn.data.members, axes, partial(drawn.spectrum, pulls=pulls)
-    return [Figure(partial(plots.finding, each, *given), " ".join(_guides(each))) for each in found]
+    return Figure(partial(plots.finding, found, *given), " ".join(_guides(found, drawn)))
 
 
 def findings(result: TwoSampleResult, drawn: Prediction, axes: Mapping[str, Axis]) -> Part:
@@ -66,33 +79,32 @@ def findings(result: TwoSampleResult, drawn: Prediction, axes: Mapping[str, Axis
     said = in_units(result.findings, axes)
     numbers = {"findings": as_json(said)}
     sure = result.verdict in ("evidence", "strong evidence")
-    doubt = "Whatever is named here is a lead to test on new data, and no finding."
+    doubt = "Any place, cell or event that is named here is only a lead, to be tested on new data."
     if not said:
         nowhere = "The difference could not be traced to particular columns or ranges."
         words = [nowhere if sure else doubt] if has_lead(result) else []
         return _side_by_side(result, drawn, axes, " ".join(words), numbers)
-    on_clouds = isinstance(drawn.data.members, Clouds)
-    lead = "The clearest difference" if sure else "The best lead, to be tested on new data"
-    if on_clouds:
-        lead += " (in the clouds' means)"
     words = ["Each Z allows for all the columns and ranges that were searched."]
-    if on_clouds:
-        words.append("Each cloud counts as one event, at the mean of its points.")
     table = pd.DataFrame({"what differs": map(str, said), "Z": [round(f.z, 1) for f in said]})
     if result.verdict == "inconclusive":  # No Z may be quoted.
         words, table = words[1:], table[["what differs"]]
     shown = result.findings[:_MOST_DRAWN]
-    guides = dict.fromkeys(text for each in shown for text in _guides(each))
+    guides = dict.fromkeys(text for each in shown for text in _guides(each, drawn))
     return Part(
         "Where they differ" if sure else "Where they may differ",
         [table, " ".join([*words, *guides]), figures(shown, drawn, axes, result.pulls)],
-        sentence=f"{lead}: {said[0]}.",
+        sentence=f"The clearest difference: {said[0]}."
+        if sure
+        else f"The best lead: {said[0]}. {doubt}",
         highlights=[f"{'Also' if sure else 'Another lead'}: {each}." for each in said[1:]],
         numbers=numbers,
     )
 
 
-def _guides(found: Finding) -> list[str]:
+def _guides(found: Finding, drawn: Prediction) -> list[str]:
+    events = len(drawn.reference.weights) + len(drawn.data.weights)
+    if len(found.columns) == 1 and events <= plots.MOST_SINGLY:
+        return ["Each dot is one member of the reference or of the data."]
     is_map = len(found.columns) > 1 and found.kind != "residual"
     guides = [_MAP_GUIDE if is_map else SPECTRUM_GUIDE]
     if found.limits:

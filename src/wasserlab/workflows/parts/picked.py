@@ -17,7 +17,7 @@ from ..prediction import Prediction
 from ..report import Figure, Part
 from .findings import SPECTRUM_GUIDE, has_lead
 
-_LISTED, _FEWEST_TO_PICK = 10, 100
+_LISTED, _FEWEST_TO_COUNT, _BINS = 10, 100, 24
 
 
 def picked(
@@ -40,19 +40,15 @@ def picked(
         values = data.iloc[listed.index][[name for name in data if name not in listed]]
         values = values.apply(lambda column: axes[column.name].in_units(column.to_numpy()))
         listed = with_kept(listed.rename(columns={"name": "row"}).astype({"row": str}), values)
-    f = drawn.mapped(result.score)
-    scores = np.concatenate([f.reference.members, f.data.members])
-    edges = np.histogram_bin_edges(scores, int(np.clip(np.sqrt(len(data)), 6, 30)))
-    title = f"f on the {members} that it was fitted to"
-    draw = partial(spectrum, f.spectrum(np.asarray, edges, result.pulls), "log-ratio f", title)
-    above = _above_the_best_cut(result, f, members)
-    blocks = [words, *above.blocks, [Figure(draw, SPECTRUM_GUIDE)], listed]
-    return Part(f"The {members} that the kernel picks", blocks, numbers=above.numbers)
+    excess = Part()
+    if len(data) >= _FEWEST_TO_COUNT:
+        excess = _above_the_best_cut(result, drawn.mapped(result.score), members)
+    blocks = [words, listed, *excess.blocks]
+    return Part(f"The {members} that the kernel picks", blocks, numbers=excess.numbers)
 
 
 def _above_the_best_cut(result: TwoSampleResult, f: Prediction, members: str) -> Part:
-    if len(result.log_ratio) < _FEWEST_TO_PICK:
-        return Part()
+    """Count the members of high ``f`` against the prediction, and draw all."""
     shares = np.geomspace(3 / len(result.log_ratio), 0.5, 40)
     cuts = np.unique(np.quantile(result.log_ratio, 1 - shares, method="midpoint"))
     above = [f.spectrum(np.asarray, [cut, np.inf], result.pulls) for cut in cuts]
@@ -72,9 +68,13 @@ def _above_the_best_cut(result: TwoSampleResult, f: Prediction, members: str) ->
         f"{prediction}. Both f and this threshold were chosen to make the excess large, so its size "
         "is overstated. Only Z allows for that choice."
     )
+    edges = np.histogram_bin_edges(np.concatenate([f.reference.members, f.data.members]), _BINS)
+    binned = f.spectrum(np.asarray, edges, result.pulls)
+    title = f"f on the {members} that it was fitted to"
+    draw = partial(spectrum, binned, "log-ratio f", title, marked=(cut, edges[-1]))
     numbers = {"log_ratio": cut, "data": seen[best], "reference": nominal[best]}
     numbers |= {"reference_error": band[best], "fitted": predicted[best]}
-    return Part(blocks=[words], numbers={"picked": numbers})
+    return Part(blocks=[words, [Figure(draw, SPECTRUM_GUIDE)]], numbers={"picked": numbers})
 
 
 def _rounded(weight: float) -> str:

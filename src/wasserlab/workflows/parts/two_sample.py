@@ -6,6 +6,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...plots import two_sample as plots
@@ -65,6 +66,7 @@ def numbers(result: TwoSampleResult) -> dict[str, Any]:
         "converged": result.converged,
         "toys": len(result.toys),
         "widths": widths,
+        "views": [{"name": v.name, "t": v.t, "z": v.z, "counts": v.counts} for v in result.views],
         "column_shares": result.columns,
         "effective_sizes": dict(zip(("reference", "data"), result.effective_sizes, strict=True)),
         "asymptotic": result.asymptotic,
@@ -76,12 +78,9 @@ def numbers(result: TwoSampleResult) -> dict[str, Any]:
 
 def evidence(result: TwoSampleResult) -> Part:
     """Explain the test, and show the data's statistic among the toys."""
-    best = result.best
     words = (
-        "A kernel classifier learns f, the logarithm of the data's density over the reference's. "
-        "The statistic t is twice the gain in log-likelihood when the reference is reshaped by f, "
-        "so it is large if the two differ. A toy is a pretend data set that is known not to differ, "
-        "and is analysed in the same way. The p-value is the share of toys that look at least as "
+        "A toy is a pretend data set that is known not to differ from the reference, and is "
+        "analysed just as the data are. The p-value is the share of toys that look at least as "
         "different as the data. Z is the same probability in standard deviations of a normal "
         "distribution. Any difference counts, so a flaw in the reference is found just as a signal "
         "is, unless it is declared as an uncertainty."
@@ -91,22 +90,25 @@ def evidence(result: TwoSampleResult) -> Part:
             " With these weights, toys cannot be made of events. So t is taken in its quadratic "
             "approximation, and each toy is Gaussian noise with the covariance that the weights imply."
         )
-    widths = (
-        "Each row of the table is one width of the kernel; a larger γ sees finer detail. The toys' t "
-        "is fitted by a scaled χ² distribution, from which Z is extrapolated when too few toys are "
-        "as extreme as the data. A small p-value of that fit means that the extrapolation is unsure."
+    rows = (
+        "Each row of the table is one way of comparing the samples, whose statistic t is large if "
+        "they differ in that way. The kernel is a classifier that looks at all columns at once, and "
+        "a larger γ sees finer detail. Among many rows, some beat most toys by chance. The p-value "
+        "combines the rows, and allows for that."
     )
-    columns = "γ", "t", "toys' mean t", "χ² degrees of freedom", "χ² scale", "p-value of the χ² fit"
+    compared = [(f"the kernel, at γ = {w.gamma:.3g}", w.t, w.toys) for w in result.widths]
+    compared += [(view.name, view.t, view.toys) for view in result.views if view.counts]
     table = pd.DataFrame(
-        [(w.gamma, w.t, w.toys.mean(), *asdict(w.chi2).values(), w.z) for w in result.widths],
-        columns=[*columns, "Z of this width alone"],
+        [(name, t, toys.mean(), int(np.sum(toys >= t - 1e-3))) for name, t, toys in compared],
+        columns=[
+            "what is compared",
+            "t",
+            "toys' mean t",
+            "toys with as large a t",
+        ],
     )
-    figures = [Figure(partial(plots.verdict, result), TOYS_GUIDE)]
-    if len(result.widths) > 1:
-        title = f"The most significant width, γ = {best.gamma:.3g}"
-        draw = partial(plots.null, best.toys, best.chi2, best.t, title)
-        figures.append(Figure(draw, "The toys at one width, and the χ² curve fitted to them."))
-    return Part("The evidence", [words, figures, widths, table])
+    figure = Figure(partial(plots.verdict, result), TOYS_GUIDE)
+    return Part("The evidence", [words, [figure], rows, table.round(1)])
 
 
 def uncertainties(result: TwoSampleResult, drawn: Prediction) -> Part:
