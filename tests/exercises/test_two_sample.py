@@ -33,6 +33,10 @@ from wasserlab.exercises import check
         ("newton_step", "len(w)", "len(K_MM)", "not of landmarks"),
         ("newton_step", "w * (labels - 0.5)", "labels - 0.5", "needs the weights"),
         ("newton_step", "(labels - 0.5)", "labels", "Subtract ½"),
+        ("largest_difference", "np.abs", "", "absolute values"),
+        ("largest_difference", "std(axis=0)", "std()", "its own spread"),
+        ("largest_difference", "1 / len(reference) + ", "", "uncertain too"),
+        ("largest_difference", "np.concatenate([reference, data])", "reference", "both samples"),
     ],
 )
 def test_a_plausible_mistake_gets_its_hint(name, right, wrong, hint):
@@ -40,6 +44,11 @@ def test_a_plausible_mistake_gets_its_hint(name, right, wrong, hint):
 
 
 OTHER_WAYS = {
+    "largest_difference": """
+def largest_difference(a, b):
+    variance = np.vstack([a, b]).var(0, ddof=1) * (len(a) + len(b)) / (len(a) * len(b))
+    return max((a.mean(0) - b.mean(0)) ** 2 / variance) ** 0.5
+""",
     "t_statistic": """
 def t_statistic(f_reference, f_data, expected):
     return 2 * sum(f_data) - 2 * expected * np.expm1(f_reference).mean()

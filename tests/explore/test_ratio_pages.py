@@ -30,6 +30,15 @@ def test_two_sample_presets(preset, low, high):
     assert low < float(z) < high
 
 
+def test_noise_columns_blind_the_kernel_and_the_views_still_name_the_peak():
+    page = explorer("two-sample")
+    page.use_preset("Do useless columns do harm?")
+    first = next(page.compute(page.state()))
+    alone, combined = map(float, re.findall(r"Z = (-?\d+\.\d)", first.reading))
+    shade, *_ = first.figures["data"]()
+    assert alone < 2 and combined > 3.5 and 0.1 < shade["x0"] < 0.2 < shade["x1"] < 0.3
+
+
 def test_a_peak_survives_a_declared_scale_error_and_an_understated_one_is_named():
     peak = frames("two-sample", shift=-0.1, uncertainty=0.1, toys=100)[-1]
     assert "Evidence" in peak.reading

@@ -50,3 +50,9 @@ def test_toys_of_a_count_give_fishers_exact_test():
     reference, data = np.arange(60)[:, None] < 15, np.arange(20)[:, None] < 8
     p = plain.toy_p_value(lambda _, toy: toy.sum(), reference, data, 3000, np.random.default_rng(0))
     assert p == pytest.approx(stats.hypergeom.sf(7, 80, 23, 20), abs=0.02)
+
+
+def test_the_largest_difference_is_the_largest_correlation_with_the_label():
+    rows, label = np.random.default_rng(0).exponential(size=(90, 4)), np.arange(90) < 30
+    largest = np.abs(np.corrcoef(rows.T, label)[-1, :-1]).max()
+    assert plain.largest_difference(rows[~label], rows[label]) == pytest.approx(largest * 90**0.5)

@@ -123,3 +123,30 @@ def check_toy_p_value(attempt: Attempt, rng: np.random.Generator) -> None:
     once, again, other = (run(3, each)[1] for each in (seed, seed, seed + 1))
     if once != again or once == other:
         raise Mistake("Shuffle with the given rng, so that its seed alone decides the toys.")
+
+
+def check_largest_difference(attempt: Attempt, rng: np.random.Generator) -> None:
+    n_ref, n_data, d = rng.integers(300, 400), rng.integers(100, 150), rng.integers(3, 7)
+    # The narrowest column differs most for its spread, and it is lower in the data.
+    scales, shifts = rng.uniform(4, 8, d), rng.uniform(0.3, 0.6, d)
+    scales[column := rng.integers(d)], shifts[column] = 0.5, -2
+    reference, data = rng.normal(0, scales, (n_ref, d)), rng.normal(shifts, 1, (n_data, d)) * scales
+    pool, difference = np.concatenate([reference, data]), data.mean(axis=0) - reference.mean(axis=0)
+    sizes = np.sqrt(1 / n_ref + 1 / n_data)
+    z = difference / (pool.std(axis=0) * sizes)
+    right = plain.largest_difference(reference, data)
+
+    mistakes = {
+        "A column that is lower in the data differs too: take absolute values.": z.max(),
+        "This has a value for each column. Return the largest.": np.abs(z),
+        "Divide by the standard error, which shrinks as the samples grow.": right * sizes,
+        "The reference's mean is uncertain too: add 1/n_ref.": right * sizes * np.sqrt(n_data),
+        "Each column has its own spread: pass `axis=0`.": (
+            np.abs(difference).max() / (pool.std() * sizes)
+        ),
+        "Take the spread from both samples together.": (
+            np.max(np.abs(difference) / reference.std(axis=0)) / sizes
+        ),
+    }
+    # The tolerance admits a standard deviation with n − 1 in place of n.
+    compare(attempt(reference, data), right, mistakes, what="The largest difference", rtol=2e-3)

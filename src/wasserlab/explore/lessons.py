@@ -322,6 +322,15 @@ LESSONS = (
         {"fraction": 0, "shift": 0.15, "uncertainty": 0.1},
     ),
     Lesson(
+        "two-sample",
+        None,
+        "Do useless columns do harm?",
+        "The peak is plain in x. Ten columns of pure noise are added. Will the test still find it?",
+        "The kernel alone will not, because its distances are now mostly noise. The default test "
+        "also views one column at a time, and so finds the peak and says where it is.",
+        {"view": "noise", "fraction": 0.07},
+    ),
+    Lesson(
         "negative-weights",
         None,
         "What if no weight is negative?",

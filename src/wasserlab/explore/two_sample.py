@@ -15,10 +15,11 @@ from .._spelling import as_labels
 from ..datasets import nplm
 from ..plots import two_sample as plots
 from ..ratios import PreparedReference, SmallReferenceWarning, TwoSampleResult
-from .base import Explorer
+from . import noise_columns
 from .controls import Slider, log_steps, percent_steps
 from .figures import still_limit
 from .scheduling import Frame
+from .views import ExplorerOfViews, View
 
 # The page shows it as a note, so it need not reach the server's log or a notebook's output.
 warnings.filterwarnings("ignore", category=SmallReferenceWarning, module=__name__)
@@ -89,18 +90,95 @@ def _null(result: TwoSampleResult) -> Any:
     return plots.null(result.toys, result.best.chi2, result.statistic, title, xlim=(0, right))
 
 
-class TwoSampleExplorer(Explorer):
-    """The benchmark of Letizia et al., with a smaller reference so that it keeps up with a slider."""
+def _code(state: Any) -> str:
+    shifted = f"\ndata = data * {1 + state.shift:g}" if state.shift else ""
+    pair = f"reference * {1 - state.uncertainty:g}, reference * {1 + state.uncertainty:g}"
+    varied = f'\n    variations={{"scale": ({pair})}},' if state.uncertainty else ""
+    return _CODE.format(**vars(state), shifted=shifted, varied=varied)
 
-    slug = "two-sample"
-    title = "Two-sample"
-    question = "Do these data differ from the reference, in any way at all?"
-    formula = (
+
+def _compute(state: Any) -> Iterator[Frame]:
+    events = nplm.EXPECTED * state.fraction / (1 - state.fraction)
+    data = _data(state.signal, events, state.experiment) * (1 + state.shift)
+    prepared = _prepared(
+        state.reference,
+        state.gamma,
+        state.landmarks,
+        state.ridge,
+        state.toys,
+        state.uncertainty,
+    )
+    (f,) = prepared.learn(data)
+    reference, on_grid = _reference(state.reference), f(_GRID)
+    # With an uncertainty, f is what remains once the reference is stretched to the fitted scale.
+    scale = 1 + state.uncertainty * sum(f.pulls)
+    fitted, by_scale = reference * scale, _stretched(scale)
+    f_fitted, f_data = (np.interp(x[:, 0], _GRID, on_grid) for x in (fitted, data))
+    learned = {"learned": np.exp(np.minimum(on_grid, 5)) * by_scale}
+    f_reference = np.interp(reference[:, 0], _GRID, on_grid + np.log(by_scale))
+    learned |= {"fitted scale": by_scale} if f.pulls else {}
+    true = _stretched(1 + state.shift, state.signal, events)
+    top = still_limit(60, f.t)
+    # Noise where there are no events may go higher still, and must not flatten the rest.
+    highest = max(true.max(), min(learned["learned"].max(), 24))
+    figures: dict[str, partial[Any]] = {
+        "data": partial(
+            plots.counts,
+            reference,
+            data,
+            _EDGES,
+            title="Synthetic data against the reference",
+            expected=nplm.EXPECTED,
+            log_ratio=f_reference,
+            logy=True,
+            xlim=(0, 1),
+            ylim=(0.1, 1000),
+        ),
+        "evidence": partial(
+            plots.evidence,
+            fitted,
+            data,
+            (f_fitted, f_data),
+            _EDGES,
+            nplm.EXPECTED,
+            xlim=(0, 1),
+            ylim=(-top / 4, top),
+        ),
+        "ratio": partial(
+            plots.ratio,
+            _GRID,
+            learned,
+            true,
+            "The ratio r(x) learned by a classifier",
+            xlim=(0, 1),
+            ylim=(0, still_limit(3, highest)),
+        ),
+    }
+    added = f"About {events:.0f} signal events are" if events else "No signal is"
+    opening = f"{added} added to {nplm.EXPECTED:,} of background. The data give t = {f.t:.1f}."
+    yield Frame(figures, f"{opening} Is that a lot? Toys will tell.", ("Running toys", 0.3))
+    result = prepared.test(data)
+    yield Frame(
+        {"null": partial(_null, result)},
+        f"{opening} Toys, which have no signal, give {result.toys.mean():.1f} on average. "
+        f"{result.headline}. {result.systematics}".rstrip(),
+        cautions=[as_labels(text, _LABELS) for text in result.cautions],
+        notes=[as_labels(text, _LABELS) for text in result.notes],
+    )
+
+
+_VIEW = View(
+    controls=(
+        *("fraction", "signal", "shift", "uncertainty", "gamma"),
+        *("landmarks", "ridge", "reference", "experiment", "toys"),
+    ),
+    compute=_compute,
+    code=_code,
+    formula=(
         r"f(x) = \sum_{j=1}^{M} \alpha_j\, e^{-\gamma (x - z_j)^2} \approx \ln r(x) \qquad "
         r"t = 2 \left[ \sum_{\text{data}} f - \sum_{\text{reference}} w\, (e^f - 1) \right]"
-    )
-    grid = (("data", "ratio"), ("null", "evidence"))
-    guides: ClassVar = {
+    ),
+    guides={
         "data": "Orange points are the data, and blue is what the reference predicts. Green is the "
         "reference after the learned ratio has bent it towards the data.",
         "ratio": "Where the ratio exceeds 1, the data have more events than the reference. The "
@@ -110,8 +188,30 @@ class TwoSampleExplorer(Explorer):
         "lie beyond the data's orange line.",
         "evidence": "What each bin adds to the statistic t. A peak shows where the data differ, "
         "beyond what a declared uncertainty explains.",
-    }
+    },
+)
 
+
+class TwoSampleExplorer(ExplorerOfViews):
+    """The benchmark of Letizia et al., with a smaller reference so that it keeps up with a slider."""
+
+    slug = "two-sample"
+    title = "Two-sample"
+    question = "Do these data differ from the reference, in any way at all?"
+    views: ClassVar = {"ratio": _VIEW, "noise": noise_columns.VIEW}
+    grid = (("data", "ratio"), ("null", "evidence"))
+
+    view = param.Selector(
+        objects={"the kernel on one column": "ratio", "the kernel among columns of noise": "noise"},
+        label="Show",
+        doc="See how the kernel learns a ratio, or how it fares beside the test's other views.",
+    )
+    noise = Slider(
+        default=10,
+        objects=list(noise_columns.COUNTS),
+        label="Columns of noise",
+        doc="Further columns, which follow the same Gaussian in the data as in the reference.",
+    )
     fraction = Slider(
         default=0.05,
         objects=percent_steps(0, 0.0025, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05, 0.07, 0.1),
@@ -179,80 +279,5 @@ class TwoSampleExplorer(Explorer):
             page = cls(uncertainty=uncertainty)
             list(page.compute(page.state()))
 
-    def code(self) -> str:
-        shifted = f"\ndata = data * {1 + self.shift:g}" if self.shift else ""
-        pair = f"reference * {1 - self.uncertainty:g}, reference * {1 + self.uncertainty:g}"
-        varied = f'\n    variations={{"scale": ({pair})}},' if self.uncertainty else ""
-        return _CODE.format(**vars(self.state()), shifted=shifted, varied=varied)
-
     def hidden(self) -> set[str]:
-        return set() if self.fraction else {"signal"}
-
-    def compute(self, state: Any) -> Iterator[Frame]:
-        events = nplm.EXPECTED * state.fraction / (1 - state.fraction)
-        data = _data(state.signal, events, state.experiment) * (1 + state.shift)
-        prepared = _prepared(
-            state.reference,
-            state.gamma,
-            state.landmarks,
-            state.ridge,
-            state.toys,
-            state.uncertainty,
-        )
-        (f,) = prepared.learn(data)
-        reference, on_grid = _reference(state.reference), f(_GRID)
-        # With an uncertainty, f is what remains once the reference is stretched to the fitted scale.
-        scale = 1 + state.uncertainty * sum(f.pulls)
-        fitted, by_scale = reference * scale, _stretched(scale)
-        f_fitted, f_data = (np.interp(x[:, 0], _GRID, on_grid) for x in (fitted, data))
-        learned = {"learned": np.exp(np.minimum(on_grid, 5)) * by_scale}
-        f_reference = np.interp(reference[:, 0], _GRID, on_grid + np.log(by_scale))
-        learned |= {"fitted scale": by_scale} if f.pulls else {}
-        true = _stretched(1 + state.shift, state.signal, events)
-        top = still_limit(60, f.t)
-        # Noise where there are no events may go higher still, and must not flatten the rest.
-        highest = max(true.max(), min(learned["learned"].max(), 24))
-        figures: dict[str, partial[Any]] = {
-            "data": partial(
-                plots.counts,
-                reference,
-                data,
-                _EDGES,
-                title="Synthetic data against the reference",
-                expected=nplm.EXPECTED,
-                log_ratio=f_reference,
-                logy=True,
-                xlim=(0, 1),
-                ylim=(0.1, 1000),
-            ),
-            "evidence": partial(
-                plots.evidence,
-                fitted,
-                data,
-                (f_fitted, f_data),
-                _EDGES,
-                nplm.EXPECTED,
-                xlim=(0, 1),
-                ylim=(-top / 4, top),
-            ),
-            "ratio": partial(
-                plots.ratio,
-                _GRID,
-                learned,
-                true,
-                "The ratio r(x) learned by a classifier",
-                xlim=(0, 1),
-                ylim=(0, still_limit(3, highest)),
-            ),
-        }
-        added = f"About {events:.0f} signal events are" if events else "No signal is"
-        opening = f"{added} added to {nplm.EXPECTED:,} of background. The data give t = {f.t:.1f}."
-        yield Frame(figures, f"{opening} Is that a lot? Toys will tell.", ("Running toys", 0.3))
-        result = prepared.test(data)
-        yield Frame(
-            {"null": partial(_null, result)},
-            f"{opening} Toys, which have no signal, give {result.toys.mean():.1f} on average. "
-            f"{result.headline}. {result.systematics}".rstrip(),
-            cautions=[as_labels(text, _LABELS) for text in result.cautions],
-            notes=[as_labels(text, _LABELS) for text in result.notes],
-        )
+        return super().hidden() | (set() if self.fraction else {"signal"})

@@ -61,6 +61,16 @@ def toy_p_value(
     return (1 + as_large) / (1 + toys)
 
 
+def largest_difference(reference: np.ndarray, data: np.ndarray) -> float:
+    """Return the largest difference between the two samples' means of a column, in standard errors.
+
+    The fast versions are the `views` of `two_sample_test`, which rank each column first.
+    """
+    spread = np.concatenate([reference, data]).std(axis=0)
+    error = spread * np.sqrt(1 / len(reference) + 1 / len(data))
+    return np.max(np.abs(data.mean(axis=0) - reference.mean(axis=0)) / error)
+
+
 def falkon(
     K_nM: np.ndarray, K_MM: np.ndarray, targets: np.ndarray, ridge: float, iterations: int
 ) -> np.ndarray:
