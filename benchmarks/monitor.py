@@ -7,6 +7,7 @@ python benchmarks/monitor.py [speed | alarms | thousand | sizes | generators] ..
 
 import os
 import sys
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,9 @@ from threadpoolctl import threadpool_limits
 
 from wasserlab.datasets.nplm import drift_chamber
 from wasserlab.ratios import PreparedReference
+from wasserlab.ratios.two_sample.choice import choose_toys, random_rows
+from wasserlab.ratios.two_sample.samples import EventSample
+from wasserlab.ratios.two_sample.toys import run_toys
 from wasserlab.workflows.monitor import load_reference, monitor
 from wasserlab.workflows.parts.runs import LEVEL, series_p_values
 from wasserlab.workflows.reference import TOYS
@@ -74,6 +78,22 @@ def thousand():
     print(f"the 999 good runs: {np.sum(p[:-1] <= LEVEL)} alarms, highest Z = {max(z[:-1]):.1f}")
 
 
+def sizes(toys=2000):
+    """Judge toys of a run's exact size by the interpolated toys."""
+    rng = np.random.default_rng(0)
+    kinds = {"skewed": _skewed, "codes": lambda rng, n: rng.poisson([0.05, 1], (n, 2))}
+    for name, events in [*product(kinds, (14, 70, 380)), ("skewed", 1750)]:
+        prepared = PreparedReference(kinds[name](rng, 3000), random_state=rng, n_jobs=1)
+        model, run = prepared._model, kinds[name](rng, events)
+        between = choose_toys(model, EventSample.data(run, None, model.reference.form)).null(toys)
+        drawn = run_toys(model, random_rows(model, events, None), range(toys, 2 * toys))
+        z = np.array([between.judge(row).z for t, _ in drawn for row in t])
+        print(
+            f"{name}, {events:,} events: {np.mean(z >= 1.645):.1%} have p ≤ 0.05, "
+            f"{np.mean(z >= 2.326):.1%} have p ≤ 0.01, and {np.mean(z >= 3):.2%} have Z ≥ 3"
+        )
+
+
 def generators(repeats=25):
     """The mixtures are fitted to events that the reference does not hold."""
     table = pd.read_parquet(Path(os.environ["WASSERLAB_TEST_DATA"], "lhco", "dijets_100k.parquet"))
@@ -97,7 +117,7 @@ def generators(repeats=25):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, alarms, thousand, generators)}
+    parts = {part.__name__: part for part in (speed, alarms, thousand, sizes, generators)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -26,9 +26,9 @@ from .solvers.kernel_matrix import RowKernel
 
 LANDMARKS = 200
 MOST_SHAPING, MOST_COMPARED = 15_000, 60_000  # More of the reference would change little.
-#: Each column gets 3 to 9 bumps between these normal scores, and all columns together about so many.
-FURTHEST_BUMP, BUMPS = 2.8, 400
-FURTHEST_SCORE = 3.5
+#: Normal scores are cut off here, so that a few events beyond the reference do not decide alone.
+FURTHEST_SCORE = 2.8
+BUMPS = 400  # Each column gets 3 to 9 bumps, and all columns together about so many at most.
 
 
 class Distance(NamedTuple):
@@ -75,7 +75,7 @@ class Divergence:
         white = scores @ self._axes
         self._landmarks = white[: min(LANDMARKS, cut // 10 + 1)]
         self._kernel = RowKernel("gaussian", 2 / typical_distance(white, rng) ** 2)
-        self._bumps = np.linspace(-1, 1, np.clip(BUMPS // len(self._scales), 3, 9)) * FURTHEST_BUMP
+        self._bumps = np.linspace(-1, 1, np.clip(BUMPS // len(self._scales), 3, 9)) * FURTHEST_SCORE
         # The ridge damps the directions in which only an event or two of the reference vary.
         whitening = _whitening(self._features(x[shaping]), shares, ridge=2 / cut)
         self._whitening = whitening.astype(np.float32)

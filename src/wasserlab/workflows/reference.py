@@ -106,7 +106,7 @@ class Reference:
     def read(self, run: PathLike | pd.DataFrame) -> Dataset:
         """Put a run through the reference's recipe."""
         first, weight = self.dataset, self.asked.data_weight
-        recipe, needs = first.recipe.for_input(self.reading), _needs(self.roles)
+        recipe, needs = first.recipe.for_input(self.reading), _needs(self.roles, self.varied)
         if first.kind != "events":
             return read(run, recipe, replace(needs, members="clouds"), random_state=self.seed)
         second = read_other(run, recipe, needs, "data_weight", weight, random_state=self.seed)
@@ -176,7 +176,7 @@ def read_reference(
     """Read a reference and its variations. Several files of rows are taken together."""
     varied, weight = Vary(asked.vary or {}), asked.data_weight
     roles = dict.fromkeys(filter(None, [weight, *varied.columns]), "weight")
-    needs = replace(_needs(roles), needed=varied.columns)
+    needs = replace(_needs(roles, varied), needed=varied.columns)
     drawing: dict[str, Any] = {"random_state": np.random.default_rng(seed)}
     unnamed = [weight] if weight and not reading.weight else []
     dataset = read(source, reading, replace(needs, wanted=unnamed), **drawing)
@@ -231,8 +231,10 @@ def with_options(
 _ACCOUNT = "source", "columns", "left_out", "share_kept", "dropped"
 
 
-def _needs(roles: Mapping[str, str]) -> Requirements:
-    return Requirements(members="either", roles=roles, weighs_clouds=True, scales_events=True)
+def _needs(roles: Mapping[str, str], varied: Vary) -> Requirements:
+    # The members of a variation's file are paired with the reference's by their order.
+    how = {"weighs_clouds": True, "scales_events": True, "analysed": not varied.given}
+    return Requirements(members="either", roles=roles, **how)
 
 
 def _packed(prefix: str, members: Any, weights: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -97,6 +98,7 @@ class PreparedReference:
             self._reference, self._declared, self._settings, self._seed, rng
         )
         self._divergence: tuple[Model, Divergence] | None = None
+        self._screened: tuple[str, Samples] | None = None
 
     @property
     def gammas(self) -> tuple[float, ...]:
@@ -152,8 +154,13 @@ class PreparedReference:
 
     def _matched(self, data: EventSample) -> tuple[Model, Samples]:
         """Repair the samples, and prepare the reference again if that has changed it."""
-        given = Samples(self._reference, data.without_zero_weights(), self._declared)
-        samples, model = given.repaired(self._settings, self._seed, pooled=False), self._latest
+        # A batch's test and its distance share one screening.
+        content = joblib.hash((data.points, data.summaries, data.weights, data.form))
+        if (screened := self._screened) is None or screened[0] != content:
+            given = Samples(self._reference, data.without_zero_weights(), self._declared)
+            repaired = given.repaired(self._settings, self._seed, pooled=False)
+            screened = self._screened = content, repaired
+        samples, model = screened[1], self._latest
         if samples.reference is self._reference:
             return self._model, samples
         if not np.array_equal(samples.reference.points, model.reference.points):
