@@ -66,7 +66,9 @@ def alarms(series=200, runs=40):
     z = np.array([_z_of_good_runs(np.random.default_rng(s), runs)[1] for s in range(series)])
     raised = sum(series_p_values(each).min() <= LEVEL for each in z)
     print(f"{raised} of {series} series of {runs} good runs raise an alarm")
-    print(f"runs with p ≤ 0.05: {np.mean(z >= 1.645):.1%}; with Z ≥ 3: {np.mean(z >= 3):.2%}")
+    print(
+        f"mean Z {z.mean():.2f}; runs with p ≤ 0.05: {np.mean(z >= 1.645):.1%}; with Z ≥ 3: {np.mean(z >= 3):.2%}"
+    )
 
 
 def thousand():

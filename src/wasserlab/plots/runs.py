@@ -65,8 +65,8 @@ def _over_runs(
         if (chosen := (runs["verdict"] == verdict).to_numpy()).any()
     ]
     options = {"xlabel": "run, in the order of the files", "xlim": (0.5, len(runs) + 0.5)}
-    if len(runs) <= _MOST_NAMED:
-        names = [name[-_LONGEST_NAME:].replace("$$", "$ $") for name in runs["name"]]
+    if len(runs) <= _MOST_NAMED and not runs["name"].str.contains(r"[$\\]").any():  # No TeX.
+        names = [name[-_LONGEST_NAME:] for name in runs["name"]]
         options |= {"xlabel": "run", "xticks": list(zip(at.tolist(), names, strict=True))}
         options["xrotation"] = 40
     return styled(hv.Overlay([under, *layers]), title, **options | axis.options("y", limits))

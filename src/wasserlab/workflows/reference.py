@@ -38,7 +38,7 @@ from .varied import (
 )
 
 REFERENCE = Format("reference", 1)
-TOYS = 500
+TOYS, LEAST_EVENTS = 500, 10
 #: The options that a saved reference keeps, and that a later command may override.
 _KEPT = "expected", "expected_uncertainty", "data_weight", "toys"
 
@@ -118,6 +118,8 @@ class Reference:
         first, second = self.dataset, self.read(run)
         if self.asked.expected is not None:
             check_yield(first, second, self.varied)
+        elif (events := len(second.points.sizes)) < LEAST_EVENTS:
+            raise ValueError(f"a run needs {LEAST_EVENTS} events or more, and this has {events}")
         members, weights = weighted(first, second, self.asked.data_weight)[1]
         tested, said = self._short_enough(members) if weights is None else (members, ())
         with warnings.catch_warnings(action="ignore", category=SmallReferenceWarning):  # A note.
@@ -186,6 +188,7 @@ def read_reference(
         )
     varied.read(dataset, reading, needs, **drawing)
     said = [*dataset.account.remarks, *varied.notes, *objections(varied.datasets)]
+    said = [each for each in said if each.code != "row-numbers"]  # No output names a row.
     dataset = replace(dataset, account=replace(dataset.account, remarks=tuple(said)))
     return Reference(dataset, varied, roles, asked, reading, seed, **how)
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from ..._checks import Floats
-from ..._remarks import Remark, Remarks, note
+from ..._remarks import Remark, Remarks, caution, note
 from ..._significance import EVIDENCE_Z
 from ..._spelling import SPELLING
 from ...io.files import paths_of
@@ -32,6 +32,12 @@ ALARM, HINT, QUIET, INCONCLUSIVE, UNJUDGED = plots.VERDICTS
 LEVEL = 0.05
 _DRAWN, _PRINTED, _LISTED = 3, 10, 50
 _COLUMNS = "name", "events", "z", "p_value", "p_series", "distance", "distance_error", "columns"
+#: No row is named here, and no verdict is called strong.
+_IDLE = "row-numbers", "few-toys"
+_TUBES = (
+    "Single tubes were compared cell by cell. Any two tubes differ, even from one person, so go by "
+    "the distances and not by the alarms. To find odd samples among several normal ones, use scan."
+)
 
 
 def series_p_values(z: ArrayLike) -> Floats:
@@ -63,7 +69,8 @@ def table(
 def _row(run: Run, p_series: float) -> dict[str, object]:
     result = run.result
     if result.verdict == "inconclusive":
-        return {"events": run.events, "verdict": INCONCLUSIVE, "problem": " ".join(result.cautions)}
+        causes = [each for each in result.cautions if each.level == "objection"] or result.cautions
+        return {"events": run.events, "verdict": INCONCLUSIVE, "problem": " ".join(causes)}
     verdict = QUIET
     if p_series <= LEVEL:
         verdict = HINT if result.verdict == "no evidence" else ALARM
@@ -120,8 +127,8 @@ def verdict(runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference)
             f"The test allows for {listing(reference.varied.sides)}; the distance does not."
         )
     lines = [
-        f"{run.name}: Z = {run.z:.1f}, distance {_distance(run)}. {run.findings}".removesuffix(". ")
-        + "."
+        f"{run.name}: Z = {run.z:.1f}, distance {_distance(run)}."
+        + "".join(f" What differs most: {each}." for each in judged[run.name].findings[:1])
         for run in alarms.nlargest(_PRINTED, "z").itertuples()
     ]
     problems = runs[runs["problem"] != ""].head(_PRINTED)
@@ -146,6 +153,8 @@ def trend(runs: pd.DataFrame) -> Part:
         f"alarm from Z = {line:.1f}, the dashed line. The chance that as many good runs raise any "
         f"alarm is at most {LEVEL:.0%}. Beyond about 4, Z is an extrapolation."
     )
+    if runs["z"].isna().any():
+        alarms += " Runs without a verdict have no value, and are marked along the top."
     distances = (
         "The distance says how much it differs. It estimates the χ² divergence: 0.01 means that the "
         "run's density is typically 10% off the reference's. Unlike Z it does not grow with the "
@@ -170,16 +179,16 @@ def ranking(runs: pd.DataFrame) -> Part:
         "verdict": shown["verdict"],
         "distance": list(map(_distance, shown.itertuples())),
         "events": shown["events"],
-        "Z": shown["z"].map("{:.1f}".format),
+        "Z": [f"{z:z.1f}".replace("-", "−") for z in shown["z"]],
         "p for the series": [f"{p:.2g}" if p > 1e-4 else "< 0.0001" for p in shown["p_series"]],
-        "what differs": shown["findings"],
     }
     more = (
         [f"These are the {_LISTED} of highest Z; runs.csv has all."]
         if len(tested) > _LISTED
         else []
     )
-    return Part("The runs, farthest first", [*more, pd.DataFrame(listed)])
+    found = {run.name: f"{run.findings}." for run in shown.itertuples() if run.findings}
+    return Part("The runs, farthest first", [*more, pd.DataFrame(listed), found])
 
 
 def worst(
@@ -230,20 +239,23 @@ def _as_json(runs: pd.DataFrame, judged: Mapping[str, Run]) -> list[dict[str, ob
 
 def _remarks(runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference) -> Remarks:
     """Say each kind of remark once, for the first run that has it, and name the others."""
-    known, by_code = set(reference.dataset.account.remarks), defaultdict(dict)
+    first = reference.dataset
+    known = set(first.account.remarks)
+    by_code: dict[str, dict[str, Remark]] = defaultdict(dict)
     for name, verdict in zip(runs["name"], runs["verdict"], strict=True):
         if verdict in (INCONCLUSIVE, UNJUDGED):  # Their problems are listed.
             continue
         for remark in judged[name].remarks:
-            # These two only qualify a difference, or the words for its strength.
-            idle = remark.code == "few-toys" or (remark.code, verdict) == ("extreme-values", QUIET)
+            idle = remark.code in _IDLE or (remark.code, verdict) == ("extreme-values", QUIET)
             if remark not in known and not idle:
                 by_code[remark.code].setdefault(name, remark)
-    said = []
+    said = (
+        [caution("two-tubes", _TUBES)] if first.kind == "events" and first.recipe.of_cells else []
+    )
     for remarks in by_code.values():
-        (first, remark), others = next(iter(remarks.items())), list(remarks)[1:]
+        (name, remark), others = next(iter(remarks.items())), list(remarks)[1:]
         likewise = f" Likewise for {listing(others, 4)}." if others else ""
-        said.append(Remark(f"Run {first}: {remark}{likewise}", remark.code, remark.level))
+        said.append(Remark(f"Run {name}: {remark}{likewise}", remark.code, remark.level))
     return tuple(said)
 
 
@@ -256,4 +268,4 @@ def _distance(run: Any) -> str:
     if not run.distance_error > 0:
         return f"{run.distance:.2g}"
     digits = max(0, 1 - int(np.floor(np.log10(run.distance_error))))
-    return f"{run.distance:.{digits}f} ± {run.distance_error:.{digits}f}".replace("-", "−")
+    return f"{run.distance:z.{digits}f} ± {run.distance_error:.{digits}f}".replace("-", "−")
