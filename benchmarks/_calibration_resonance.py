@@ -13,9 +13,9 @@ EVENTS = 20_000
 
 @cache
 def pools():
-    """Return the background's and the signal's rows of (m1, m2, pt1, pt2)."""
+    """Return the background's and the signal's rows of (m1, m2, pt1, pt2, mjj)."""
     table = dijets()
-    rows = table[["m1", "m2", "pt1", "pt2"]].to_numpy(float)
+    rows = table[["m1", "m2", "pt1", "pt2", "mjj"]].to_numpy(float)
     return rows[table.signal == 0], rows[table.signal == 1]
 
 
@@ -46,8 +46,12 @@ def overwritten(columns, value, share):
     return spoil
 
 
-def duplicated(share, order=(0, 1, 2, 3)):
-    return lambda rows, rng: np.vstack([rows, rows[rng.random(len(rows)) < share][:, order]])
+def duplicated(share, order=(0, 1, 2, 3, 4), jitter=0.0):
+    def spoil(rows, rng):
+        copies = rows[rng.random(len(rows)) < share][:, order]
+        return np.vstack([rows, copies * rng.normal(1, jitter, copies.shape)])
+
+    return spoil
 
 
 def rounded(step):
@@ -63,12 +67,16 @@ def minimum_and_difference(rows, rng):
     return np.column_stack([rows[:, :2].min(1), np.ptp(rows[:, :2], axis=1), rows[:, 2:]])
 
 
-def cell(mess, target, *steps, draw=simulated, events=EVENTS, share=0.015, pt=True, quick=0):
+def cell(
+    mess, target, *steps, draw=simulated, events=EVENTS, share=0.015, pt=True, mjj=False, quick=0
+):
     def run(rng, signal):
         rows = draw(rng, events, signal)
         for step in steps:
             rows = step(rows, rng)
-        return resonance_search(rows[:, :2], rows[:, 2:] if pt else None, random_state=rng)
+        return resonance_search(
+            rows[:, :2], rows[:, 2:4] if pt else None, rows[:, 4] if mjj else None
+        )
 
     runs = partial(run, signal=0), partial(run, signal=round(share * events))
     return Cell("Resonance search", mess, *runs, target, quick)
@@ -86,7 +94,8 @@ def correlated(correlation, **options):
 CELLS = [
     cell("Clean", CLEAN, quick=5),
     cell("Clean, no kinematics", CLEAN, pt=False),
-    cell("Clean, 500 events", CLEAN, events=500, share=0.1, quick=22),
+    cell("Clean, with a scan of the dijet mass", CLEAN, mjj=True),
+    cell("Clean, 500 events", CLEAN, events=500, share=0.1, quick=40),
     cell("Rounded to 10 GeV, no kinematics", CLEAN, rounded(10), pt=False, quick=5),
     cell("Cut: larger mass above 60 GeV", BROKEN, heavier_above(60), quick=4),
     cell("Cut: larger mass above 200 GeV", BROKEN, heavier_above(200), quick=4),
@@ -114,8 +123,12 @@ CELLS = [
     cell(
         "20% of events entered again with the jets swapped",
         REPAIRABLE,
-        duplicated(0.2, (1, 0, 3, 2)),
+        duplicated(0.2, (1, 0, 3, 2, 4)),
         quick=4,
     ),
+    cell(
+        "Every event twice, with a jitter of 1e-6", REPAIRABLE, duplicated(1, jitter=1e-6), quick=4
+    ),
+    cell("30% of events again, with a jitter of 0.1%", REPAIRABLE, duplicated(0.3, jitter=1e-3)),
     cell("Every event twice, rounded to 10 GeV", BROKEN, duplicated(1), rounded(10), pt=False),
 ]

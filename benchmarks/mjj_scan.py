@@ -31,10 +31,8 @@ def load():
     return rows.to_numpy(float), events["signal"].to_numpy(), (0.003, 0.002, 0.0015, 0.001)
 
 
-def scan(rows, seed, pt=True):
-    return resonance_search(
-        rows[:, :2], rows[:, 2:4] if pt else None, rows[:, 4], random_state=seed
-    )
+def scan(rows, pt=True):
+    return resonance_search(rows[:, :2], rows[:, 2:4] if pt else None, rows[:, 4])
 
 
 def sensitivity(rows, labels, ratios):
@@ -42,8 +40,8 @@ def sensitivity(rows, labels, ratios):
     table = {}
     for ratio in ratios:
         runs = []
-        for seed, study in studies.items():
-            found = scan(np.hstack(study.sample(ratio / (1 + ratio))), seed)
+        for study in studies.values():
+            found = scan(np.hstack(study.sample(ratio / (1 + ratio))))
             runs.append(
                 {
                     "no scan": found.mjj_scan.inclusive_z,
@@ -52,7 +50,7 @@ def sensitivity(rows, labels, ratios):
                     "from": found.mjj_window[0],
                     "to": found.mjj_window[1],
                     "searches": found.mjj_scan.trials,
-                    "found": found.verdict.endswith("evidence") and found.verdict != "no evidence",
+                    "found": found.verdict in ("evidence", "strong evidence"),
                 }
             )
         frame = pd.DataFrame(runs)
@@ -87,12 +85,11 @@ def summarize(name, runs):
 
 def false_alarms(rows):
     rng = np.random.default_rng(SEEDS[0])
-    print("\nNo signal. Re-splits of one sample are not independent, and the other runs are.")
+    print("\nNo signal")
     parts = np.array_split(rng.permutation(rows), RUNS)
-    summarize(f"disjoint samples of {len(parts[0]):,}", [scan(part, rng) for part in parts])
-    summarize(f"re-splits of {len(rows):,}", [scan(rows, rng) for _ in range(RUNS)])
-    summarize("the same without pT", [scan(rows, rng, pt=False) for _ in range(RUNS)])
-    summarize("synthetic samples of 50,000", [scan(redrawn(rows, rng), rng) for _ in range(100)])
+    summarize(f"disjoint samples of {len(parts[0]):,}", [scan(part) for part in parts])
+    summarize(f"all {len(rows):,} events, with and without pT", [scan(rows), scan(rows, pt=False)])
+    summarize("synthetic samples of 50,000", [scan(redrawn(rows, rng)) for _ in range(100)])
 
 
 def redrawn(rows, rng, events=50_000):

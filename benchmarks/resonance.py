@@ -3,17 +3,17 @@
     python benchmarks/resonance.py [TABLE]
 
 With no argument it uses the bundled sample. TABLE holds LHC Olympics events, in the columns
-mass_1, mass_2, pt_1, pt_2 and label. The method's settings were chosen on seeds below 100.
+mass_1, mass_2, pt_1, pt_2 and label.
+The method's settings were chosen on samples with seeds below 100.
 """
 
 import sys
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from wasserlab.datasets import dijets
-from wasserlab.topics import DijetTopics, InjectionStudy, resonance_search
+from wasserlab.topics import InjectionStudy, resonance_search
 
 SEEDS = range(100, 115)
 RUNS = 20
@@ -31,19 +31,17 @@ def load():
 def sensitivity(pairs, pt, labels):
     studies = {seed: InjectionStudy(pairs, pt, labels, random_state=seed) for seed in SEEDS}
     rows = {}
-    for ratio in (0.1, 0.03, 0.01, 0.007, 0.005, 0.003, 0.002, 0.001, 0):
+    for ratio in (0.1, 0.01, 0.005, 0.004, 0.003, 0.002, 0.0015, 0.001, 0):
         runs = []
-        for seed, study in studies.items():
+        for study in studies.values():
             sample = study.sample(ratio / (1 + ratio))
-            found = resonance_search(*sample, random_state=seed)
+            found = resonance_search(*sample)
             run = {"AUC": study.evaluate(found.score).auc, "Z": found.z}
+            run["inconclusive"] = found.verdict == "inconclusive"
             run |= {"lower peak": found.peaks[0], "upper peak": found.peaks[1]}
-            if ratio in (0.1, 0.01, 0) and seed < SEEDS[5]:
-                free = DijetTopics(3, warn=False, n_jobs=1, random_state=seed).fit(sample[0])
-                run["AUC, free topics"] = study.evaluate(free.anomaly_score).auc
             runs.append(run)
         table = pd.DataFrame(runs)
-        rows[f"{ratio:.1%}"] = {**table.median(), "runs with Z ≥ 3": (table.Z >= 3).sum()}
+        rows[f"{ratio:.1%}"] = {**table.median(), "inconclusive": table.inconclusive.sum()}
     print(f"S/B over {len(sample[0]):,} background events; medians of {len(SEEDS)} seeds")
     print(pd.DataFrame(rows).T.round(3).to_string())
     for name in ("ceiling", "baseline"):
@@ -53,22 +51,16 @@ def sensitivity(pairs, pt, labels):
 def false_alarms(pairs, pt):
     rng = np.random.default_rng(SEEDS[0])
     designs = {
-        "disjoint samples": np.array_split(rng.permutation(len(pairs)), RUNS),
-        "re-splits of one sample": [np.arange(len(pairs))] * RUNS,
+        f"{RUNS} disjoint samples": np.array_split(rng.permutation(len(pairs)), RUNS),
+        "all events": [np.arange(len(pairs))],
     }
-    print(f"\nNo signal, {RUNS} runs a line. Only the disjoint samples are independent.")
+    print("\nNo signal")
     for name, samples in designs.items():
         for known in (True, False):
-            runs = [
-                resonance_search(pairs[rows], pt[rows] if known else None, random_state=rng)
-                for rows in samples
-            ]
-            z, p = [run.z for run in runs], [run.p_value for run in runs]
-            line = f"{name} of {len(samples[0]):,}, {'with' if known else 'without'} pT"
-            line = f"{line:52} median Z {np.median(z):5.2f}, largest {max(z):5.2f}"
-            if name.startswith("disjoint"):
-                line += f", KS p against uniform {stats.kstest(p, 'uniform').pvalue:.2f}"
-            print(line)
+            runs = [resonance_search(pairs[rows], pt[rows] if known else None) for rows in samples]
+            unsure = sum(run.verdict == "inconclusive" for run in runs)
+            line = f"{name}, {len(samples[0]):,} each, {'with' if known else 'without'} pT"
+            print(f"{line:52} largest Z {max(run.z for run in runs):.2f}, {unsure} inconclusive")
 
 
 def calibration(pairs, pt, runs=1000, events=20_000):
@@ -77,7 +69,7 @@ def calibration(pairs, pt, runs=1000, events=20_000):
     for _ in range(runs):
         momenta = pt[rng.integers(len(pt), size=events)] * rng.normal(1, 0.01, (events, 2))
         masses = momenta * np.take_along_axis(shape, rng.integers(len(pt), size=(events, 2)), 0)
-        p.append(resonance_search(masses, momenta, random_state=rng).p_value)
+        p.append(resonance_search(masses, momenta).p_value)
     shares = ", ".join(f"{np.mean(np.less(p, a)):.3f} below {a}" for a in (0.5, 0.1, 0.05, 0.01))
     print(f"p-values of {runs:,} independent synthetic samples of {events:,}: {shares}")
 

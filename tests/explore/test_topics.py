@@ -14,6 +14,11 @@ def test_the_verdict_follows_the_signal_fraction():
     assert "…" not in reading
 
 
+def test_the_view_of_the_masses_gives_the_count_behind_the_same_z():
+    reading = reading_for("topics", view="masses", fraction=0.005)
+    assert "events where" in reading and reading in reading_for("topics", fraction=0.005)
+
+
 def test_coarse_bins_lose_what_fine_ones_find():
     assert "Strong evidence" in reading_for("topics", fraction=0.005)
     assert "No evidence" in reading_for("topics", fraction=0.005, bins=10)

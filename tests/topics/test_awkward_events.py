@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wasserlab._remarks import codes
 from wasserlab.datasets import dijets
 from wasserlab.topics import DijetTopics, planted_dijets, resonance_search
 from wasserlab.topics.histograms import bin_edges
@@ -32,10 +33,10 @@ def draw():
 def test_an_emptied_region_is_located_and_no_peaks_are_claimed(draw):
     masses, pt = draw()
     kept = masses.max(1) > 100
-    result = resonance_search(masses[kept], pt[kept], random_state=0)
+    result = resonance_search(masses[kept], pt[kept])
     assert result.z > 5
     assert result.verdict == "inconclusive"
-    assert "nearly empty" in result.cautions[0]
+    assert codes(result.cautions) == {"misfit"}
     assert str(result).startswith("Inconclusive")
     assert result.cautions[0] in str(result)
     assert "peaks" not in str(result)
@@ -44,8 +45,9 @@ def test_an_emptied_region_is_located_and_no_peaks_are_claimed(draw):
 def test_a_veto_on_one_tagged_jet_is_not_taken_for_a_pair_of_particles(draw):
     masses, pt = draw()
     kept = (abs(masses - 175) < 25).sum(1) != 1
-    result = resonance_search(masses[kept], pt[kept], random_state=0)
-    assert result.z > 5 and result.verdict == "inconclusive" and "veto" in result.cautions[0]
+    result = resonance_search(masses[kept], pt[kept])
+    assert result.z > 5 and result.verdict == "inconclusive"
+    assert codes(result.cautions) == {"hole"}
 
 
 def test_a_trigger_that_loses_some_light_events_gives_no_evidence(draw):
@@ -53,22 +55,22 @@ def test_a_trigger_that_loses_some_light_events_gives_no_evidence(draw):
     for seed in range(4):
         rng = np.random.default_rng(seed)
         kept = (masses.max(1) > 100) | (rng.random(len(masses)) > 0.4)
-        assert resonance_search(masses[kept], pt[kept], random_state=rng).verdict == "inconclusive"
+        assert resonance_search(masses[kept], pt[kept]).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(
     ("share", "bins"), [(0.02, 50), (0.1, 50), (0.1, 10), (0.1, 100), (0.5, 50)]
 )
 def test_a_real_resonance_gets_no_caution_however_large(draw, share, bins):
-    result = resonance_search(*draw(40_000, share), bins=bins, random_state=0)
-    assert (result.verdict, result.cautions) == ("strong evidence", ())
+    result = resonance_search(*draw(40_000, share), bins=bins)
+    assert (result.verdict, result.remarks) == ("strong evidence", ())
 
 
 @pytest.mark.parametrize("signal", [200, 2000])
 def test_a_resonance_beyond_the_background_is_not_taken_for_a_trend(draw, signal):
     masses, pt = draw()
     masses[:signal] = np.random.default_rng(0).normal(900, 45, (signal, 2))
-    result = resonance_search(masses, pt, random_state=0)
+    result = resonance_search(masses, pt)
     assert result.verdict == "strong evidence"
     np.testing.assert_allclose(result.peaks, 900, atol=20)
 
@@ -76,7 +78,7 @@ def test_a_resonance_beyond_the_background_is_not_taken_for_a_trend(draw, signal
 def test_a_peak_beyond_the_last_bin_is_placed_where_its_jets_are(draw):
     masses, pt = draw(60_000)
     masses[:15] = np.random.default_rng(0).normal(2500, 30, (15, 2))
-    result = resonance_search(masses, pt, random_state=0)
+    result = resonance_search(masses, pt)
     assert result.edges[-1] < 2000
     np.testing.assert_allclose(result.peaks, 2500, atol=40)
     assert all(low < 2500 < high for low, high in result.windows)
@@ -86,9 +88,9 @@ def test_a_resonance_that_has_its_kinematics_to_itself_is_named(draw):
     masses, pt = draw()
     rng = np.random.default_rng(0)
     masses[:300], pt[:300] = rng.normal(800, 30, (300, 2)), rng.normal(6000, 100, (300, 2))
-    result = resonance_search(masses, pt, random_state=0)
-    assert result.z < 3
-    peaks = re.search(r"Without the kinematics there are peaks at (\S+) and (\S+),", str(result))
+    result = resonance_search(masses, pt)
+    assert result.verdict == "inconclusive"
+    peaks = re.search(r"peaks at (\S+) and (\S+)\. ", str(result))
     np.testing.assert_allclose(np.array(peaks.groups(), float), 800, atol=20)
 
 
@@ -97,16 +99,16 @@ def test_events_reused_with_small_changes_give_no_evidence(draw, seed):
     rng = np.random.default_rng(seed)
     events = np.repeat(rng.permutation(np.hstack(draw()))[:8000], 8, axis=0)
     events *= rng.normal(1, 0.005, events.shape)
-    result = resonance_search(events[:, :2], events[:, 2:], random_state=0)
+    result = resonance_search(events[:, :2], events[:, 2:])
     assert result.verdict in ("inconclusive", "no evidence")
 
 
 def test_a_clear_peak_beside_a_cut_is_inconclusive_but_pointed_out(draw):
     masses, pt = draw(share=0.03)
     kept = masses.max(1) > 70
-    result = resonance_search(masses[kept], pt[kept], random_state=0)
+    result = resonance_search(masses[kept], pt[kept])
     assert result.verdict == "inconclusive"
-    assert "does stand out" in result.cautions[0]
+    assert codes(result.cautions) == {"misfit-beside-peak"}
 
 
 @pytest.mark.parametrize(
@@ -115,48 +117,62 @@ def test_a_clear_peak_beside_a_cut_is_inconclusive_but_pointed_out(draw):
 )
 def test_placeholders_are_named_and_give_the_result_of_the_other_events(draw, columns, value):
     masses, pt = draw(share=0.02)
-    expected = resonance_search(masses[40:], pt[40:], random_state=0)
+    expected = resonance_search(masses[40:], pt[40:])
     masses[:40, columns] = value
-    result = resonance_search(masses, pt, random_state=0)
+    result = resonance_search(masses, pt)
     assert (result.z, result.peaks, result.verdict) == (
         expected.z,
         expected.peaks,
         "strong evidence",
     )
-    assert result.cautions[0].startswith(f"40 of 20,400 events, with a jet at {np.min(value):g}")
+    assert "40 of 20,400" in result.notes[0] and f"{np.min(value):g}" in result.notes[0]
+    assert not result.cautions
 
 
 def test_placeholders_that_were_calibrated_like_masses_set_no_range(draw):
     masses, pt = draw()
     masses[:60, 1] = np.random.default_rng(0).normal(9999, 50, 60)
-    result = resonance_search(masses, pt, random_state=0)
+    result = resonance_search(masses, pt)
     assert result.edges[-1] < 1200
-    assert result.cautions[0].startswith("60 of 20,000 events")
+    assert "60 of 20,000" in result.notes[0]
 
 
 def test_placeholders_hidden_among_coarse_values_are_no_peak(draw):
     masses, pt = draw()
     masses = np.round(masses / 20)
     masses[:60] = -1
-    assert resonance_search(masses, pt, random_state=0).verdict == "inconclusive"
+    assert resonance_search(masses, pt).verdict == "inconclusive"
 
 
 def test_placeholders_in_the_kinematics_are_named_and_hide_no_signal(draw):
     masses, pt = draw(share=0.02)
     pt[:20, 1] = 1e9
-    result = resonance_search(masses, pd.DataFrame(pt, columns=["a", "b"]), random_state=0)
+    result = resonance_search(masses, pd.DataFrame(pt, columns=["a", "b"]))
     assert result.verdict == "strong evidence"
-    assert "1e+09 in column 'b'" in result.cautions[0]
+    assert result.z == resonance_search(masses[20:], pt[20:]).z
+    assert codes(result.remarks) == {"extreme-kinematics"} and "'b'" in result.notes[0]
 
 
 def test_duplicates_count_once(draw):
     masses, pt = draw(5000)
-    result = resonance_search(np.tile(masses, (3, 1)), np.tile(pt, (3, 1)), random_state=0)
-    assert result.z == resonance_search(masses, pt, random_state=0).z
-    assert result.cautions[0].startswith("10,000 of 15,000 events were left out as duplicates")
-    coarse = resonance_search(np.tile(masses.round(), (2, 1)), random_state=0)
+    result = resonance_search(np.tile(masses, (3, 1)), np.tile(pt, (3, 1)))
+    assert result.z == resonance_search(masses, pt).z
+    assert codes(result.notes) == {"copies"} and "10,000 of 15,000" in result.notes[0]
+    coarse = resonance_search(np.tile(masses.round(), (2, 1)))
     assert coarse.verdict == "inconclusive"
-    assert "event number" in coarse.cautions[0]
+    assert "copies" in codes(coarse.cautions)
+
+
+@pytest.mark.parametrize(("jitter", "with_pt"), [(1e-6, False), (1e-6, True), (1e-3, True)])
+def test_near_copies_count_about_once(draw, jitter, with_pt):
+    events = np.hstack(draw(5000))
+    events = np.vstack(
+        [events, events[:2000] * np.random.default_rng(0).normal(1, jitter, (2000, 4))]
+    )
+    screening = screen(events[:, :2], events[:, 2:] if with_pt else None)
+    both_kept = screening.kept[:2000] & screening.kept[5000:]
+    assert "near-copies" in codes(screening.remarks)
+    assert both_kept.sum() < 400 and screening.kept.sum() > 4850
 
 
 def test_too_few_usable_events_are_refused(draw):
@@ -205,7 +221,7 @@ def test_scores_match_columns_by_name():
     rows = np.vstack([rng.gamma(2, 100, (3000, 2)), rng.normal([100, 500], 15, (300, 2))])
     table = pd.DataFrame(rows, columns=["u", "v"])
     model = DijetTopics(3, keep_order=True, restarts=1, warn=False, n_jobs=1, random_state=0)
-    for score in (model.fit(table).anomaly_score, resonance_search(table, random_state=0).score):
+    for score in (model.fit(table).anomaly_score, resonance_search(table).score):
         assert not np.allclose(score(rows[:, ::-1]), score(rows))
         np.testing.assert_array_equal(score(table[["v", "u"]]), score(rows))
         with pytest.raises(ValueError, match="'w'"):

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from wasserlab._remarks import codes
 from wasserlab.datasets import dijets
 from wasserlab.topics import resonance_search
 from wasserlab.topics.mjj import WIDTH, global_log_p, local_z_needed, mass_windows
@@ -24,7 +25,7 @@ def events(signal=0, seed=0, at=3400, size=8000):
 
 
 def search(pairs, pt, mjj=None):
-    return resonance_search(pairs, pt, mjj, bins=25, random_state=0)
+    return resonance_search(pairs, pt, mjj, bins=25)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +41,7 @@ def test_the_scan_finds_what_all_events_together_hide_and_pays_for_it(found):
     assert found.peaks == pytest.approx((120, 300), abs=12)
     assert found.p_value == pytest.approx(scan.trials * stats.norm.sf(scan.local_z.max()), rel=1e-3)
     assert found.histogram.sum() == scan.events[scan.best]
-    assert "That is global" in str(found)
+    assert all(f"Z = {z:.1f}" in str(found) for z in (found.count_z, scan.best_z, found.z))
 
 
 def test_no_unit_is_assumed(found):
@@ -74,7 +75,7 @@ def test_a_cut_on_both_masses_is_inconclusive_even_if_it_acts_in_one_window(ever
     pairs, pt, mjj = events(size=12_000)
     kept = (pairs.max(1) > 200) | ((mjj < 3300) & (not everywhere))
     result = search(pairs[kept], pt[kept], mjj[kept])
-    assert result.verdict == "inconclusive" and "cut or trigger" in result.cautions[0]
+    assert result.verdict == "inconclusive" and codes(result.cautions) == {"misfit"}
 
 
 def test_placeholders_and_duplicates_are_named_and_hide_nothing():
@@ -84,8 +85,8 @@ def test_placeholders_and_duplicates_are_named_and_hide_nothing():
     assert (
         result.z > 4 and result.mjj_scan.windows.min() > 0 and result.mjj_scan.windows.max() < 1e4
     )
-    assert ["placeholder" in result.cautions[0], "duplicates" in result.cautions[1]] == [True] * 2
-    assert result.cautions[2].startswith("310 of 7,970 events have a dijet mass such as")
+    assert [note.code for note in result.notes] == ["extreme-values", "copies", "extreme-values"]
+    assert "310 of 7,970" in result.notes[2] and not result.cautions
 
 
 @pytest.mark.parametrize(
@@ -107,8 +108,8 @@ def test_a_useless_dijet_mass_is_refused(spoil, message):
 @given(st.integers(0, 10**6), st.floats(0.05, 0.4))
 def test_every_event_lies_in_a_window(seed, width):
     mjj = np.random.default_rng(seed).lognormal(1, width, 20_000)
-    windows, centres, cautions = mass_windows(mjj)
-    assert ((windows[:, :1] <= mjj) & (mjj <= windows[:, 1:])).any(0).all() and not cautions
+    windows, centres, notes = mass_windows(mjj)
+    assert ((windows[:, :1] <= mjj) & (mjj <= windows[:, 1:])).any(0).all() and not notes
     assert ((windows[:, 0] <= centres) & (centres <= windows[:, 1])).all()
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from wasserlab import resonance_search
 from wasserlab.cli import main
+from wasserlab.workflows.topics import topics
 
 QUICK = ["--bootstrap", "3", "--bins", "30", "--quiet"]
 
@@ -42,7 +43,7 @@ def test_the_command_gives_the_librarys_answer_and_keeps_text_as_text(events, tm
     assert (
         run(events, tmp_path, "--kinematics", "pt1", "pt2", "--groups", "run", "--seed", "3") == 0
     )
-    direct = resonance_search(events.iloc[:, :2], events.iloc[:, 2:4], bins=30, random_state=3)
+    direct = resonance_search(events.iloc[:, :2], events.iloc[:, 2:4], bins=30)
     found = result(tmp_path)
     assert found["z"] == pytest.approx(direct.z)
     assert found["peaks"] == pytest.approx([100, 500], abs=15)
@@ -57,9 +58,15 @@ def test_background_alone_gives_no_evidence_and_says_what_was_assumed(events, tm
     assert run(events[300:], tmp_path, "--groups", "pt1", "pt2") == 0
     found = result(tmp_path)
     assert found["verdict"] == "no evidence"
-    assert "No kinematics" in capsys.readouterr().out
+    assert found["assumption"] in capsys.readouterr().out
     assert len(found["topic_model"]["group_fractions"]) == 5
     assert any("five equal groups" in note for note in found["notes"])
+
+
+def test_no_share_is_quoted_that_could_pass_for_a_signal_fraction(events):
+    found = topics(events[300:], columns=["<b>m1</b>", "m2"], bins=20, bootstrap=0, n_jobs=1)
+    assert "%" not in str(found.report)
+    assert not any(isinstance(b, pd.DataFrame) for part in found.report.parts for b in part.blocks)
 
 
 @pytest.mark.parametrize(
@@ -91,9 +98,7 @@ def test_a_scan_of_the_dijet_mass_scores_each_event_that_passes_the_cuts(with_mj
     flags = ["--kinematics", "pt1", "pt2", "--mjj", "MJJ", "--cut", "pt1>1220"]
     assert run(with_mjj, tmp_path, *flags, "--keep", "signal", "mjj") == 0
     kept = with_mjj[with_mjj.pt1 > 1220]
-    direct = resonance_search(
-        kept.iloc[:, :2], kept.iloc[:, 2:4], kept.mjj, bins=30, random_state=0
-    )
+    direct = resonance_search(kept.iloc[:, :2], kept.iloc[:, 2:4], kept.mjj, bins=30)
     found, scores = result(tmp_path), pd.read_csv(tmp_path / "out" / "events.csv")
     assert found["z"] == pytest.approx(direct.z) and found["local_z"] > found["z"] > 3
     assert found["mjj_window"] == pytest.approx(direct.mjj_window)

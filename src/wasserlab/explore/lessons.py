@@ -253,8 +253,8 @@ LESSONS = (
         37,
         "What if there is no signal?",
         "There is no signal at all. What does the fit return?",
-        "Three topics and a ROC curve, as always. Only the search, which tests its windows on events "
-        "that did not choose them, can say that there is no evidence.",
+        "Three topics and a ROC curve, as always. Only the search, which allows for all the windows "
+        "that it tried, can say that there is no evidence.",
         {"fraction": 0},
     ),
     Lesson(

@@ -32,7 +32,7 @@ _GUIDES = {
     "as a bump only when it is common. The coloured part is the window that the scan found best.",
     "excess": "The search is repeated in each window. Its local Z must pass the dashed line to be "
     "evidence, because the best of many windows is high by luck alone.",
-    "topics": "The excess over mixed events among all events. The boxes are the jet masses tested.",
+    "topics": "The excess over mixed events among all events. The boxes mark the largest.",
     "roc": "The same in the best window, which holds far less background, if any window does better.",
 }
 _CODE = f"""\
@@ -44,11 +44,11 @@ columns = events[["m1", "m2"]], events[["pt1", "pt2", "mjj"]], events["signal"]
 study = wl.topics.InjectionStudy(*columns, background={BACKGROUND}, random_state={{experiment}})
 pairs, others = study.sample({{fraction}})
 edges = np.linspace(0, 1000, {{bins}} + 1)
-search = wl.resonance_search(pairs, others[:, :2], mjj=others[:, 2], bins=edges, random_state=0)
+search = wl.resonance_search(pairs, others[:, :2], mjj=others[:, 2], bins=edges)
 
 scan = search.mjj_scan
 for z in (scan.inclusive_z, scan.local_z.max(), search.z):  # No window, the best one, and global.
-    print(f"Z = {{{{round(z, 1) + 0.0}}}}")
+    print(f"Z = {{{{z:.1f}}}}")
 """
 
 
@@ -69,7 +69,7 @@ def _mjj_counts(fraction: float, experiment: int) -> Floats:
 def _search(fraction: float, experiment: int, bins: int, scanned: bool) -> ResonanceResult:
     pairs, others = _study(experiment).sample(fraction)
     mjj, edges = others[:, 2] if scanned else None, np.linspace(0, 1000, bins + 1)
-    return resonance_search(pairs, others[:, :2], mjj, bins=edges, random_state=0)
+    return resonance_search(pairs, others[:, :2], mjj, bins=edges)
 
 
 def _spectrum(counts: Floats, low: float = 0.0, high: float = 0.0) -> Any:
@@ -95,23 +95,21 @@ def _frames(state: Any) -> Iterator[Frame]:
     result = _search(fraction, experiment, bins, True)
     scan = result.mjj_scan
     assert scan is not None
-    low, high = map(float, scan.windows[scan.local_z.argmax()])
     finding = z_in_words(result.z, "of a resonance", inconclusive=result.verdict == "inconclusive")
-    title = "The best window" if scan.best is not None else "No window beats all events"
-    local = round(scan.local_z.max(), 1) + 0.0
-    window = f"from {low:,.0f} to {high:,.0f} GeV, gives a local Z = {local}"
     if scan.best is None:
-        window = f"No window does better: the best, {window}. So all events are used"
+        low, high, title = 0.0, 0.0, "No window beats all events"
+        window = f"No window does better: the best gives a local Z = {scan.local_z.max():.1f}"
     else:
-        window = f"The best window, {window}"
-    limits = -2.5, still_limit(8, 1.05 * scan.best_z)
+        (low, high), title = map(float, scan.windows[scan.best]), "The best window"
+        window = f"{title}, from {low:,.0f} to {high:,.0f} GeV, gives a local Z = {scan.best_z:.1f}"
+    limits = -0.5, still_limit(8, 1.05 * scan.best_z)
     yield Frame(
         {
             "histogram": partial(_spectrum, counts, low, high),
             "excess": partial(plots.mjj_scan, result, _MJJ, xlabel=_MJJ, ylim=limits),
             "roc": partial(excess, result, title=title),
         },
-        f"{sample} All events together give Z = {round(plain.z, 1) + 0.0}. {window}. "
+        f"{sample} All events together give Z = {plain.z:.1f}. {window}. "
         f"After paying for {scan.trials} searches: {finding.headline[0].lower()}{finding.headline[1:]}.",
         cautions=[as_labels(text, {"bins": "Bins"}) for text in result.cautions],
     )

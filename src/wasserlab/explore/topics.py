@@ -27,7 +27,7 @@ _MASS = "mass (GeV)"
 # The thesis's solvers take seconds a start, so they get one start and may be stopped early.
 _EFFORT = {"em": (3, 1000), "multiplicative": (1, 500), "cvxpy": (1, 300)}
 
-_CODE = """\
+_SAMPLE_CODE = """\
 import numpy as np
 import wasserlab as wl
 
@@ -35,11 +35,18 @@ events = wl.datasets.dijets()
 columns = events[["m1", "m2"]], events[["pt1", "pt2"]], events["signal"]
 study = wl.topics.InjectionStudy(*columns, background={background}, random_state=0)
 edges = np.linspace(0, 1000, {bins} + 1)
+"""
+_COUNT_CODE = """\
+search = wl.resonance_search(*study.sample({fraction}), bins=edges)
+print(f"{{search.verdict}}: Z = {{search.z:.1f}}")
+print(f"{{search.observed:,}} events, {{search.expected:,.0f}} ± {{search.spread:.0f}} expected")
+"""
+_CODE = """\
 print(f"heavier mass {{study.baseline.auc:.2f}}, with labels {{study.ceiling.auc:.2f}}")
 
 for fraction in [{fraction}, 0]:  # The second pass has no signal.
     pairs, pt = study.sample(fraction)
-    search = wl.resonance_search(pairs, pt, bins=edges, random_state=0)
+    search = wl.resonance_search(pairs, pt, bins=edges)
     if fraction == {fraction}:
         print(f"{{search.verdict}}: Z = {{search.z:.1f}}")
     settings = dict(solver={solver!r}, restarts=1, max_iter={max_iter}, tol=1e-5, warn=False)
@@ -76,7 +83,7 @@ def _counts(fraction: float, bins: int) -> Floats:
 
 @lru_cache(maxsize=32)
 def _search(fraction: float, bins: int) -> tuple[ResonanceResult, Evaluation]:
-    result = resonance_search(*_sample(fraction), bins=_edges(bins), random_state=0)
+    result = resonance_search(*_sample(fraction), bins=_edges(bins))
     return result, _study().evaluate(result.score)
 
 
@@ -90,7 +97,7 @@ def _restart(
 
 
 def _topic_shapes(model: DijetTopics) -> Any:
-    title = "Free topics: " + ", ".join(f"{share:.0%}" for share in model.fractions_) + " of jets"
+    title = "Free topics"
     if not model.converged_:
         title += " (not converged)"
     elif model.cautions_:
@@ -104,9 +111,28 @@ def _auc(pair: tuple[Evaluation | None, Evaluation | None]) -> str:
     return f"{fit} ({blank} with no signal)"
 
 
+def _in_words(fraction: float) -> str:
+    return f"{_study().signal_events(fraction):,} signal and {_BACKGROUND:,} QCD events, simulated."
+
+
+def _verdict(result: ResonanceResult) -> tuple[str, list[str]]:
+    """Return the verdict with the count behind it, and any cautions."""
+    finding = z_in_words(result.z, "of a resonance", inconclusive=result.verdict == "inconclusive")
+    verdict = finding.headline
+    if finding.found:
+        verdict += ", with peaks at {:.0f} and {:.0f} GeV".format(*result.peaks)
+    if result.verdict != "inconclusive":
+        verdict += (
+            f". The best of {result.tries:,} pairs of windows holds {result.observed:,} events where "
+            f"{result.expected:,.0f} ± {result.spread:.0f} were expected, which by itself is "
+            f"{result.count_z:.1f}σ"
+        )
+    return verdict, [as_labels(text, {"bins": "Bins"}) for text in result.cautions]
+
+
 def _frames(state: Any) -> Iterator[Frame]:
     study, fraction, bins = _study(), state.fraction, state.bins
-    sample = f"{study.signal_events(fraction):,} signal and {_BACKGROUND:,} QCD events, simulated."
+    sample = _in_words(fraction)
     histogram = partial(
         plots.histogram,
         _counts(fraction, bins),
@@ -118,11 +144,7 @@ def _frames(state: Any) -> Iterator[Frame]:
     yield Frame({"histogram": histogram}, f"{sample} Searching…", ("Searching", 0))
 
     result, scored = _search(fraction, bins)
-    finding = z_in_words(result.z, "of a resonance", inconclusive=result.verdict == "inconclusive")
-    cautions = [as_labels(text, {"bins": "Bins"}) for text in result.cautions]
-    verdict = finding.headline
-    if finding.found:
-        verdict += ", with peaks at {:.0f} and {:.0f} GeV".format(*result.peaks)
+    verdict, cautions = _verdict(result)
     search = scored, _search(0, bins)[1]
 
     def frame(free: Any, progress: tuple[str, float] | None, **figures: partial[Any]) -> Frame:
@@ -135,7 +157,7 @@ def _frames(state: Any) -> Iterator[Frame]:
         )
         return Frame(figures, reading, progress, cautions)
 
-    excess = partial(plots.excess, result, _MASS, "Excess, and tested windows")
+    excess = partial(plots.excess, result, _MASS, "Excess, and best windows")
     yield frame((None, None), ("Fitting topics", 0), excess=excess)
 
     restarts = _EFFORT[state.solver][0]
@@ -153,7 +175,8 @@ def _frames(state: Any) -> Iterator[Frame]:
 
 def _code(state: Any) -> str:
     restarts, max_iter = _EFFORT[state.solver]
-    return _CODE.format(restarts=restarts, max_iter=max_iter, background=_BACKGROUND, **vars(state))
+    code = _SAMPLE_CODE + _CODE
+    return code.format(restarts=restarts, max_iter=max_iter, background=_BACKGROUND, **vars(state))
 
 
 _VIEW = View(
@@ -169,12 +192,46 @@ _VIEW = View(
     guides={
         "histogram": "Events by the masses of their two jets, on a logarithmic colour scale.",
         "excess": "Red bins hold more events than pairing jets from different events predicts. The "
-        "black boxes are the mass windows chosen on part of the events and tested on the rest. They "
-        "are drawn even when nothing is found.",
+        "black boxes are the mass windows with the largest excess. Some pair is always the "
+        "largest, so they are drawn even when nothing is found.",
         "topics": "A topic is the mass distribution of one kind of jet, and a column of P; F says how "
         "often each two are paired. They are fitted freely, so they appear even with no signal.",
         "roc": "How well each score separates signal from background; the top left is best. A dotted "
         "curve is the same fit with no signal to learn from, so only the gain over it counts.",
+    },
+)
+
+
+def _mass_panel(result: ResonanceResult, window: int, panel: int) -> Any:
+    figure = plots.masses(result, _MASS, window).values()[panel]
+    return figure.opts(backend="bokeh", title="Data over background") if panel else figure
+
+
+def _mass_frames(state: Any) -> Iterator[Frame]:
+    sample = _in_words(state.fraction)
+    yield Frame({}, f"{sample} Searching…", ("Searching", 0))
+    result, _ = _search(state.fraction, state.bins)
+    places = {"histogram": (0, 0), "excess": (1, 0), "topics": (0, 1), "roc": (1, 1)}
+    figures = {name: partial(_mass_panel, result, *place) for name, place in places.items()}
+    verdict, cautions = _verdict(result)
+    yield Frame(figures, f"{sample} {verdict}.", cautions=cautions)
+
+
+_RATIO_GUIDE = (
+    "The data above, divided by their background. That is mixed from the data, so a large signal "
+    "raises it, and the ratio then falls below 1 beside the peak."
+)
+_MASS_VIEW = View(
+    controls=("fraction", "bins"),
+    compute=_mass_frames,
+    code=lambda state: (_SAMPLE_CODE + _COUNT_CODE).format(background=_BACKGROUND, **vars(state)),
+    formula=r"p = 1 - (1 - p_{\text{count}})^{T} \quad \text{after } T \text{ pairs of windows}",
+    guides={
+        "histogram": "The events with one jet in the upper of the two best windows, by the mass of "
+        "their other jet. The lower window is shaded, and holds the events that were counted.",
+        "excess": "The same with the windows exchanged. The shaded bins hold the same events.",
+        "topics": _RATIO_GUIDE,
+        "roc": _RATIO_GUIDE,
     },
 )
 
@@ -185,13 +242,17 @@ class TopicsExplorer(ExplorerOfViews):
     slug = "topics"
     title = "Topics"
     question = "Can pairs of jet masses reveal new particles, with no labels?"
-    views: ClassVar = {"topics": _VIEW, "scan": mjj_scan.VIEW}
+    views: ClassVar = {"topics": _VIEW, "masses": _MASS_VIEW, "scan": mjj_scan.VIEW}
     grid = (("histogram", "excess"), ("topics", "roc"))
 
     view = param.Selector(
-        objects={"the search and the topics": "topics", "a scan of the dijet mass": "scan"},
+        objects={
+            "the search and the topics": "topics",
+            "the mass spectra": "masses",
+            "a scan of the dijet mass": "scan",
+        },
         label="Show",
-        doc="Search all events at once, or each window in the mass of the two jets together.",
+        doc="Search all events at once, look at the excess found, or scan the dijet mass.",
     )
     fraction = Slider(
         default=0.1,

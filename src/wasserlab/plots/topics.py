@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import holoviews as hv
@@ -14,8 +15,10 @@ from .._checks import Floats
 from .._significance import EVIDENCE_Z
 from ..anomaly import Evaluation
 from ..topics import DijetTopics, ResonanceResult
+from ..topics.histograms import bin_centres
 from ..topics.mjj import local_z_needed
 from . import anomalies
+from .spectra import Spectrum, spectrum
 from .style import BLACK, BLUE, GREY, PALETTE, VERMILION, line, row, span, steps, styled
 
 __all__ = [
@@ -23,13 +26,13 @@ __all__ = [
     "factorization",
     "fractions",
     "histogram",
+    "masses",
     "mjj_scan",
     "roc",
     "search_topics",
     "shapes",
 ]
 
-_LOWEST_SHOWN = -2.0  # A lower Z, which only says that there is no excess, is drawn here.
 # From blue to red, but never so dark that a black outline is lost.
 _PULL_COLORS = list(interp_palette(RdBu7, 49))
 
@@ -47,7 +50,7 @@ def histogram(
 def excess(
     result: ResonanceResult, label: str, title: str = "Excess over mixed events", **options: Any
 ) -> hv.Overlay:
-    """Draw each bin's excess in standard deviations, and outline the windows that were tested."""
+    """Draw each bin's excess in standard deviations, and outline the windows with the largest one."""
     seen, mean = result.histogram, result.mixed
     pulls = np.sign(seen - mean) * np.sqrt(2 * kl_div(seen, mean + 1e-12).clip(0))
     image = _matrix(pulls, result.edges).opts(
@@ -56,10 +59,36 @@ def excess(
     (a, b), (c, d) = result.windows
     boxes = hv.Rectangles([(a, c, b, d), (c, a, d, b)])
     boxes = boxes.opts(
-        backend="bokeh", fill_alpha=0, line_color=BLACK, line_width=1.5, framewise=True
+        backend="bokeh", fill_alpha=0, line_color=BLACK, line_width=1, framewise=True
     )
     look = _jet_axes(label) | {"xlim": span(result.edges), "ylim": span(result.edges)}
     return styled(image.opts(backend="bokeh", framewise=True) * boxes, title, **look | options)
+
+
+def masses(result: ResonanceResult, label: str, window: int = 1) -> hv.Layout:
+    """Draw the jets whose partner lies in one window, over their background and above their ratio.
+
+    ``window`` is 0 for the lower window and 1 for the upper one. It is shaded, and the partner lies
+    in the other, so the shaded bins hold the events that were counted.
+    """
+    (start, stop), (low, high) = result.windows[window], result.windows[1 - window]
+    centres = bin_centres(result.edges)
+    partner = (low < centres) & (centres < high)
+    seen, expected = (
+        (table + table.T) @ partner for table in (result.histogram, result.with_trend)
+    )
+    binned = Spectrum(result.edges, seen, np.sqrt(seen), expected, np.zeros(len(seen)))
+    title = f"With the other jet at {low:.4g} to {high:.4g}"
+    layout = spectrum(binned, label, title, names=("data", "background", ""))
+    return layout.map(partial(_shaded, start=start, stop=stop), hv.Overlay)
+
+
+def _shaded(panel: hv.Overlay, start: float, stop: float) -> hv.Overlay:
+    options = panel.opts.get(backend="bokeh", defaults=False).kwargs
+    bottom, top = options["ylim"]
+    shade = hv.Rectangles([(start, bottom, stop, top)])
+    shade = shade.opts(backend="bokeh", color=GREY, alpha=0.25, line_alpha=0, show_legend=False)
+    return hv.Overlay([*panel, shade]).opts(backend="bokeh", **options)
 
 
 def mjj_scan(
@@ -69,22 +98,22 @@ def mjj_scan(
     scan = result.mjj_scan
     if scan is None:
         raise ValueError("this search did not scan the dijet mass; give it `mjj`")
-    x, z = scan.centres, scan.local_z.clip(_LOWEST_SHOWN)
+    x, z = scan.centres, scan.local_z
     ends, needed = span(x, margin=0.03), local_z_needed(EVIDENCE_Z, scan.trials)
-    best = [scan.local_z.argmax()]
+    best = [] if scan.best is None else [scan.best]
     dots = hv.Scatter((x[best], z[best]), label="best window")
     layers = [
         line(x, z, "in each window", BLUE),
         hv.Scatter((x, z), label="in each window").opts(backend="bokeh", color=BLUE, size=6),
         dots.opts(backend="bokeh", color=VERMILION, size=12, framewise=True),
-        line(ends, [max(scan.inclusive_z, _LOWEST_SHOWN)] * 2, "all events", GREY),
+        line(ends, [scan.inclusive_z] * 2, "all events", GREY),
         line(ends, [needed] * 2, "global Z = 3", BLACK, line_dash="dashed", line_width=1.5),
     ]
     look = {
         "xlabel": f"{label} at the window's centre",
         "ylabel": "local Z",
         "xlim": ends,
-        "ylim": span(_LOWEST_SHOWN, needed, scan.best_z, margin=0.08),
+        "ylim": span(0, needed, scan.best_z, margin=0.08),
     }
     return styled(hv.Overlay(layers), title, **look | options)
 

@@ -13,22 +13,21 @@ from numpy.typing import NDArray
 from .._checks import Floats
 from .._remarks import Remarks, objection
 from .._significance import EVIDENCE_Z
+from .excess import Excess, significance
 from .goodness_of_fit import PooledFit
-from .held_out import HeldOutTest, significance
-from .mixing import BinnedEvents, MixedEvents
-from .mjj import global_log_p
-from .peaks import PeakFit, Windows, is_isolated, lies_in_a_hole, stands_out
+from .mixing import MixedEvents
+from .peaks import PeakFit, is_isolated, lies_in_a_hole, stands_out
 
 _NOTABLE_Z = 1.644  # p ≤ 0.05
 # Clean background passes these significances in about 1% of samples: in any of some 30,000
 # rectangles, in any of the few whose sides are all those of the windows or of the histogram, and
 # in the χ² of all bins.
 _ANY_RECTANGLE_Z, _ALIGNED_Z, _SCATTER_Z = 4.7, 3.7, 4.0
-# A real resonance has tails beyond its windows. They cause a misfit of up to half of its own Z,
+# A real resonance has tails beyond its windows. They cause a misfit of up to 0.6 of its count's Z,
 # whereas the misfit that comes with a false excess is about as large as that Z or larger.
 _TAIL_SHARE = 0.65
-# A real resonance keeps over 80% of its Z when the trend is taken in ranks.
-_KEPT_IN_RANKS = 0.6
+# A real resonance keeps this share of its count's Z when the trend is taken in ranks.
+_KEPT_IN_RANKS = 0.75
 _SIGNAL_TO_BACKGROUND = 0.3  # Around a clear peak, bins with more fitted signal count as its own.
 _CUT = "a cut or trigger that depends on both jets"
 _STANDS_OUT = (
@@ -41,51 +40,42 @@ _HOLE = (
 )
 
 
-def diagnose(events: BinnedEvents, test: HeldOutTest, fit: PeakFit, trials: int = 1) -> Remarks:
+def diagnose(excess: Excess, fit: PeakFit, searches: int = 1) -> Remarks:
     """Return any objection to the background model, or to the shape of the excess if there is one.
 
-    Whether there is one is judged after paying for the ``trials`` of which this test was the best.
+    Whether there is one is judged after paying for the ``searches`` of which this was the best.
     """
-    paid = significance(global_log_p(test.log_p, trials))
-    z, bins = significance(test.log_p), len(test.histogram)
-    region, overall = test.windows.region(bins), test.overall_windows.region(bins)
-    # All events together place the windows better than the half that chose them.
-    placed = [test.windows, test.overall_windows] if (region * overall).any() else [test.windows]
-    isolated = any(is_isolated(test.histogram, test.mixed, windows) for windows in placed)
-    falling = [w for w in placed if stands_out(test.histogram, test.mixed, w)]
-    is_peak = isolated or any(w.low.start > 0 and w.high.stop < bins for w in falling)
+    counts, mean, windows = excess.mixed.counts, excess.mixed.mean, excess.windows
+    paid, z = excess.z(searches), significance(excess.count.log_p)
+    falling = stands_out(counts, mean, windows)
+    interior = windows.low.start > 0 and windows.high.stop < len(counts)
+    is_peak = is_isolated(counts, mean, windows) or (falling and interior)
 
-    if paid >= _NOTABLE_Z and lies_in_a_hole(test.histogram, events.edges, test.windows):
+    if paid >= _NOTABLE_Z and lies_in_a_hole(counts, excess.events.edges, windows):
         return (objection("hole", _HOLE),)
-    outside = region + overall == 0
+    outside = excess.region == 0
     if is_peak and paid >= EVIDENCE_Z:
         outside &= fit.log_ratio < np.log(_SIGNAL_TO_BACKGROUND)
-        misfit = _misfit(events, outside, test.windows, _TAIL_SHARE * z)
-        return (objection("misfit", f"{misfit} {_STANDS_OUT}"),) if misfit else ()
-    fault = _misfit(events, outside, test.windows, _TAIL_SHARE * z)
+        misfit = _misfit(excess, outside, _TAIL_SHARE * z)
+        return (objection("misfit-beside-peak", f"{misfit} {_STANDS_OUT}"),) if misfit else ()
+    fault = _misfit(excess, outside, _TAIL_SHARE * z)
     if not fault and paid >= _NOTABLE_Z:
+        # Each jet's distribution is fitted, so a lack in one region leaves an excess beside it, and
+        # the reverse. The more significant of the two is taken to be the cause.
         fault = (
-            _smooth_correlation(events, test, z)
-            or _rival_deficit(events, test)
-            or _end_of_range(test, bool(falling))
+            _smooth_correlation(excess, z)
+            or _misfit(excess, np.ones_like(outside), z)
+            or _end_of_range(excess, falling)
         )
     return (objection("misfit", fault),) if fault else ()
 
 
-def _misfit(
-    events: BinnedEvents, outside: NDArray[np.bool_], tested: Windows, least_z: float
-) -> str:
+def _misfit(excess: Excess, outside: NDArray[np.bool_], least_z: float) -> str:
     """Say where the model fails ``outside`` the signal, if it does so by at least ``least_z``."""
+    events, low, high = excess.events, excess.windows.low, excess.windows.high
     if not outside[*events.index.T].any():
         return "All events lie in the windows, so none is left to check the background model."
-    aligned = [
-        0,
-        tested.low.start,
-        tested.low.stop,
-        tested.high.start,
-        tested.high.stop,
-        len(outside),
-    ]
+    aligned = [0, low.start, low.stop, high.start, high.stop, len(outside)]
     fit = PooledFit(events, outside, aligned)
     deficits, observed, expected = fit.deficits()
     first, second = (np.isin(ranges, aligned).all(1) for ranges in fit.ranges)
@@ -116,23 +106,11 @@ def _misfit(
     return ""
 
 
-def _rival_deficit(events: BinnedEvents, test: HeldOutTest) -> str:
-    """Say so if, among all events, some region's lack is more significant than the windows' excess.
-
-    Each jet's distribution is fitted, so a lack in one region leaves an excess beside it, and the
-    reverse. The more significant of the two is taken to be the cause.
-    """
-    regions = [windows.region(len(test.mixed)) for windows in (test.windows, test.overall_windows)]
-    mixed = events.mixed(np.arange(len(events.cells)))
-    excess = significance(min(map(mixed.log_p_value, [*regions, test.weights])))
-    return _misfit(events, np.ones(test.mixed.shape, bool), test.windows, excess)
-
-
-def _smooth_correlation(events: BinnedEvents, test: HeldOutTest, z: float) -> str:
+def _smooth_correlation(excess: Excess, z: float) -> str:
     """Say so if the excess fades once the trend is one in ranks, as suits a skewed observable."""
-    index, cells = events.index[test.held_out], events.cells[test.held_out]
-    in_ranks = MixedEvents(index, cells, len(test.weights), degree=3, in_ranks=True)
-    left = significance(in_ranks.log_p_value(test.weights) + np.log(2))
+    events, region = excess.events, excess.region
+    in_ranks = MixedEvents(events.index, events.cells, len(region), degree=3, in_ranks=True)
+    left = significance(in_ranks.count(region).log_p)
     if left >= _KEPT_IN_RANKS * z:
         return ""
     return (
@@ -142,17 +120,17 @@ def _smooth_correlation(events: BinnedEvents, test: HeldOutTest, z: float) -> st
     )
 
 
-def _end_of_range(test: HeldOutTest, falling: bool) -> str:
+def _end_of_range(excess: Excess, falling: bool) -> str:
     """Say so if the excess reaches an end of the range, and nothing shows it to be a peak."""
-    excess = (test.histogram - test.mixed) * test.windows.region(len(test.mixed))
+    extra = (excess.mixed.counts - excess.mixed.mean) * excess.region
     for end, name in ((0, "first"), (-1, "last")):
-        if excess[end, end] > max(excess.sum() / 2, 0):
+        if extra[end, end] > max(extra.sum() / 2, 0):
             return (
                 f"The excess has both jets in the {name} bin, which also holds all values beyond it. "
                 "A peak there cannot be told from placeholders, or from jets that are correlated at "
                 "the end of the range. Give `bins` that resolve it."
             )
-    if test.windows.low.start == 0 and not falling:
+    if excess.windows.low.start == 0 and not falling:
         return (
             "The excess reaches the lower end of the range and does not stand out from the regions "
             f"beside it, so it is not seen to be a peak. It could come from {_CUT}, or from a broad "

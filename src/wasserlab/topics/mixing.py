@@ -25,6 +25,7 @@ from .solvers import TINY
 
 CELL_EVENTS = 128
 _FITTING_STEPS = 8
+_NO_VARIANCE = 1e-8  # Rounding leaves this much where no swap changes the count.
 
 
 def kinematic_cells(kinematics: Floats) -> Ints:
@@ -66,6 +67,29 @@ class BinnedEvents:
     def mixed(self, rows: NDArray) -> MixedEvents:
         """Mix the chosen events with each other."""
         return MixedEvents(self.index[rows], self.cells[rows], len(self.edges) - 1, self.degree)
+
+
+@dataclass(frozen=True)
+class Count:
+    """The events in some bins, and the mean and standard deviation that background would give."""
+
+    observed: int
+    expected: float
+    spread: float
+
+    @property
+    def log_p(self) -> float:
+        """ln P(background gives as many), from a Poisson law with this mean and spread.
+
+        The law is shifted to fit both. It is more skewed than the exact one, which errs toward larger p.
+        """
+        rate = self.spread**2
+        events = self.observed - self.expected + rate
+        if events <= 0 or rate < _NO_VARIANCE:
+            return 0.0
+        if (tail := gammainc(events, rate)) > 1e-300:
+            return float(np.log(tail))
+        return float(log_ndtr(-np.sqrt(2 * kl_div(events, rate))))
 
 
 class MixedEvents:
@@ -123,28 +147,17 @@ class MixedEvents:
         variance = (square + mean**2 - main) @ (sizes**2 / np.maximum(sizes - 1, 1))
         return float(sizes @ mean), max(float(variance), 0.0)
 
-    def log_p_value(self, weights: Floats) -> float:
-        """Return ln P(a swapped sample's sum of weights ≥ the events' own), whatever the trend.
-
-        The tail is that of a Poisson law, scaled to the size of the larger weights and moved to the
-        exact mean and variance. It is the more skewed of the two, which errs toward larger p.
-        """
-        # Weights orthogonal to every trend have the same mean whether or not there is one.
-        weights = weights - self._smoothed(weights * self._independent)
-        mean, variance = self.moments(weights)
-        squares = np.vdot(self.mean, weights**2)
-        if variance <= 1e-9 * squares:
-            return 0.0
-        variance *= max(np.vdot(self.expected, weights**2) / squares, 1)
-        unit = np.sqrt(np.vdot(self.mean, weights**4) / squares)
-        rate = variance / unit**2
-        events = (np.vdot(self.counts, weights) - mean) / unit + rate
-        if events <= 0:
-            return 0.0
-        tail = gammainc(events, rate)
-        if tail > 1e-300:
-            return float(np.log(tail))
-        return float(log_ndtr(-np.sqrt(2 * kl_div(events, rate))))
+    def count(self, region: Floats) -> Count:
+        """Compare the events in the bins where ``region`` is 1 with what mixing and the trend give."""
+        # The count less its fitted trend is a sum over events with these weights.
+        weights = region - self._smoothed(region * self._independent)
+        _, variance = self.moments(weights)
+        mixed, with_trend = (np.vdot(table, weights**2) for table in (self.mean, self.expected))
+        return Count(
+            round(np.vdot(region, self.counts)),
+            float(np.vdot(region, self.expected)),
+            float(np.sqrt(variance * max(with_trend / (mixed + TINY), 1))),
+        )
 
     def _smoothed(self, table: Floats) -> Floats:
         first, second = self._polynomials

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtri
 
 from .._checks import Floats, Ints, as_floats
-from .._remarks import Remarks, caution
+from .._remarks import Remarks, note
 from .._screening.extremes import extremes
 
 #: A window's upper limit is this many times its lower one, which is ±7% about its centre.
@@ -69,7 +69,7 @@ def as_mjj(mjj: ArrayLike, events: int) -> Floats:
 
 
 def mass_windows(mjj: Floats) -> tuple[Floats, Floats, Remarks]:
-    """Return the windows that hold enough events, their centres, and a caution on placeholders."""
+    """Return the windows that hold enough events, their centres, and a note on placeholders."""
     usable = (mjj > 0) & ~extremes(mjj[:, None]).ravel()
     if usable.mean() < 0.5:
         raise ValueError("most values of `mjj` are not above zero; give the dijet mass itself")
@@ -94,17 +94,11 @@ def mass_windows(mjj: Floats) -> tuple[Floats, Floats, Remarks]:
     windows[0, 0], windows[-1, 1] = masses[0], masses[-1]
     if usable.all():
         return windows, centres, ()
-    return (
-        windows,
-        centres,
-        (
-            caution(
-                "extreme-values",
-                f"{np.sum(~usable):,} of {len(mjj):,} events have a dijet mass such as "
-                f"{mjj[~usable][0]:g}, which looks like a placeholder, and so lie in no window.",
-            ),
-        ),
+    text = (
+        f"{np.sum(~usable):,} of {len(mjj):,} events have a dijet mass such as {mjj[~usable][0]:g}, "
+        "which looks like a placeholder, and so lie in no window."
     )
+    return windows, centres, (note("extreme-values", text),)
 
 
 def global_log_p(log_p: float, trials: int) -> float:

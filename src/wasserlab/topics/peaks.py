@@ -14,7 +14,7 @@ from .._checks import Floats, Ints
 from .histograms import range_members
 from .solvers import TINY
 
-_WINDOW_SHARES = (0.02, 0.04, 0.06, 0.08, 0.1, 0.14)  # Of the bins: from 1 to 7 out of 50.
+_WINDOW_SHARES = (0.02, 0.04, 0.08, 0.14)  # Of the bins: 1, 2, 4 and 7 out of 50.
 _STEPS_PER_BIN = 10
 _MAX_STEPS = 2000
 _CLEAR_Z = 2.0
@@ -64,11 +64,20 @@ def best_windows(counts: Floats, expected: Floats) -> Windows:
     return Windows(slice(*ranges[low[best]]), slice(*ranges[high[best]]))
 
 
+def number_of_pairs(bins: int) -> int:
+    """Return how many pairs of windows :func:`best_windows` chooses from."""
+    return len(_window_pairs(bins)[2])
+
+
 @lru_cache(maxsize=4)
 def _window_pairs(bins: int) -> tuple[Ints, Floats, Ints, Ints]:
-    """Return all windows as (start, stop) and as rows of bins, and the numbers of each valid pair."""
+    """Return all windows as (start, stop) and as rows of bins, and the numbers of each valid pair.
+
+    Each window starts half a width after the one before, since every further try has to be paid for.
+    """
     widths = np.unique(np.maximum(np.round(bins * np.array(_WINDOW_SHARES)), 1)).astype(int)
-    ranges = np.array([(i, i + w) for w in widths for i in range(bins - w + 1)])
+    starts = {w: np.append(np.arange(0, bins - w, max(w // 2, 1)), bins - w) for w in widths}
+    ranges = np.array([(i, i + w) for w in widths for i in starts[w]])
     low, high = np.nonzero((ranges[:, 1:] <= ranges[:, 0]) | np.eye(len(ranges), dtype=bool))
     return ranges, range_members(ranges, bins), low, high
 

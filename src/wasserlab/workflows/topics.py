@@ -81,10 +81,12 @@ def topics(
     if kinematics:
         momenta = pd.DataFrame(numeric_columns(others, kinematics), columns=kinematics)
 
-    how: dict[str, Any] = {"random_state": random_state, "progress": progress}
-    search = resonance_search(events, momenta, masses, bins=asked.bins, **how)
+    search = resonance_search(events, momenta, masses, bins=asked.bins, progress=progress)
     fit = {name: getattr(asked, name) for name in ("n_topics", "bins", "solver", "bootstrap")}
-    model = DijetTopics(warn=False, n_jobs=n_jobs, **fit, **how).fit(events, labels)
+    model = DijetTopics(
+        warn=False, n_jobs=n_jobs, random_state=random_state, progress=progress, **fit
+    )
+    model.fit(events, labels)
 
     table = _event_scores(search, dataset, masses) if mjj or reading.keep else None
     parts = [

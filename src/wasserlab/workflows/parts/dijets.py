@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ..._remarks import codes
 from ...plots import topics as plots
 from ...topics import DijetTopics, ResonanceResult
 from ..report import Figure, Part
@@ -16,15 +17,14 @@ from ..report import Figure, Part
 _SEARCH_FIELDS = (
     *("verdict", "p_value", "z", "peaks", "windows"),
     *("observed", "expected", "assumption", "converged"),
+    *("spread", "count_z", "tries"),
 )
 
 
 def verdict(search: ResonanceResult, events: int) -> Part:
     """Say what the search found among so many ``events``."""
     numbers = {name: getattr(search, name) for name in _SEARCH_FIELDS} | {"events": events}
-    return Part(
-        sentence=str(replace(search, cautions=())), remarks=search.cautions, numbers=numbers
-    )
+    return Part(sentence=str(replace(search, remarks=())), remarks=search.remarks, numbers=numbers)
 
 
 def mass_scan(search: ResonanceResult, label: str) -> Part:
@@ -62,25 +62,34 @@ def resonance(search: ResonanceResult, names: Sequence[str]) -> Part:
     axes = {"xlabel": names[0], "ylabel": names[1]}
     which = "events" if search.mjj_scan is None else "events in the best range of the dijet mass"
     words = (
-        f"Half of the {which} chose the two windows (boxed) with the largest excess over mixed "
-        "events, whose jets come from different collisions. The other half then tested them. "
-        "Some pair of windows is always the best, so only Z says whether it matters. "
-        "The outermost bins also hold whatever lies beyond them."
+        f"The {which} were counted in each of {search.tries:,} pairs of windows, and compared with "
+        "mixed events, whose jets come from different collisions. The pair with the largest excess is "
+        "boxed. Some pair is always the best, so only the Z that allows for all of them says whether "
+        "it matters. The outermost bins also hold whatever lies beyond them."
     )
     events = partial(plots.histogram, search.histogram, search.edges, "", **axes)
     figures = [
         Figure(events, "The number of events at each pair of values."),
         Figure(partial(plots.excess, search, "", **axes), "Their excess over mixed events."),
     ]
+    label = " or ".join(names)
+    guide = "The jets whose partner lies in the other window. The shaded bins were counted."
+    distinct = len(set(search.windows))
+    spectra = [Figure(partial(plots.masses, search, label, w), guide) for w in range(distinct)]
+    reading = (
+        "Below, each plot takes the events with one jet in a window, and shows the other jet. The "
+        "shaded bins hold the events that were counted. The background is made from the same events, "
+        "so a large signal raises it, and the data then fall short of it beside the peak."
+    )
     peaks = []
     if search.verdict in ("evidence", "strong evidence"):
-        draw = partial(plots.search_topics, search, " or ".join(names))
+        draw = partial(plots.search_topics, search, label)
         peaks.append(Figure(draw, "The two fitted peaks, and the background."))
-    return Part("Is there a resonance?", [words, figures, peaks])
+    return Part("Is there a resonance?", [words, figures, reading, spectra, peaks])
 
 
 def topic_model(model: DijetTopics, label: str, group_label: str) -> Part:
-    """Show the topics, and how their shares change from group to group if there are groups."""
+    """Show the topics, and their shares if there are groups to determine them."""
     report = model.report_
     table = pd.DataFrame(
         {"topic": np.arange(model.n_topics) + 1, "share of jets": model.fractions_}
@@ -106,18 +115,23 @@ def topic_model(model: DijetTopics, label: str, group_label: str) -> Part:
     introduction = (
         "A topic is the distribution of one kind of jet. The fit assumes that each kind has a "
         "range of values to itself. It returns topics for any sample, so they are no evidence "
-        "of a signal. The table gives each topic's share of all jets, the range that holds 68% of "
-        "the fits to resampled events, and the share of events with each pair of topics."
+        "of a signal, and a topic's share is not a signal fraction."
     )
     # These concern the topics alone, so they do not stand beside the search's verdict.
-    cautions = [f"Caution: {text}" for text in model.cautions_]
-    shares = ", ".join(f"{fraction:.1%}" for fraction in model.fractions_)
+    doubts = [text for text in model.cautions_ if text.level != "note"]
+    blocks = [introduction, *(f"Caution: {text}" for text in doubts), figures]
+    highlights = [f"Caution on the topics: {text}" for text in doubts]
+    # Without groups, the shares would only be taken for a signal fraction.
+    if group_label and "not-identifiable" not in codes(doubts):
+        guide = (
+            "The table gives each topic's share of all jets, the range that holds 68% of the fits to "
+            "resampled events, and the share of events with each pair of topics."
+        )
+        blocks += [guide, table.round(3)]
+        shares = ", ".join(f"{fraction:.1%}" for fraction in model.fractions_)
+        highlights.insert(
+            0, f"The shares of the kinds of jet, which are no signal fraction: {shares}."
+        )
     return Part(
-        "Topics",
-        [introduction, *cautions, figures, table.round(3), solver],
-        highlights=[
-            f"The topics hold {shares} of the jets.",
-            *(f"Caution on the topics: {text}" for text in model.cautions_),
-        ],
-        numbers={"topic_model": numbers},
+        "Topics", [*blocks, solver], highlights=highlights, numbers={"topic_model": numbers}
     )
