@@ -6,6 +6,7 @@ from sample_files import patients
 from wasserlab.io import read_clouds
 from wasserlab.io.dataset import read
 from wasserlab.io.options import InputOptions, Requirements
+from wasserlab.io.sheet import as_truth
 
 CHANNELS = ["CD3", "CD4", "CD8"]
 EVENTS = Requirements(members="events")
@@ -70,3 +71,20 @@ def test_rows_keep_signed_weights_and_stay_in_step_with_their_table(tmp_path):
     assert (rows.weights.tolist(), rows.carried["g"].tolist()) == ([1, -1], ["a", "c"])
     with pytest.raises(ValueError, match=r"column 'pt\[1\]', row 1: no value"):
         read(tmp_path / "t.parquet", InputOptions(columns=["pt[1]"]), EVENTS)
+
+
+def test_a_data_frame_is_read_as_its_file_is(tmp_path):
+    frame = pd.DataFrame({"FSC-A": [5.0, 1, 3, 8], "SSC-A": [2.0, 7, 4, 1], "tube": list("aabb")})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    from_file, from_frame = (
+        read(source, InputOptions(id="tube", cut="FSC-A>2"), Requirements())
+        for source in (tmp_path / "t.csv", frame.set_axis([9, 9, 4, 4]))
+    )
+    assert from_frame.recipe == from_file.recipe and from_frame.recipe.of_cells
+    assert from_frame.events.equals(from_file.events)
+    assert from_frame.points.rows.tolist() == [0, 2, 3]
+
+
+def test_a_label_is_the_same_in_any_case_and_with_a_full_stop():
+    anomalous, known = as_truth(["healthy", "Healthy.", "ill", "n/a."], None)
+    assert (anomalous.tolist(), known.tolist()) == ([0, 0, 1, 0], [1, 1, 1, 0])

@@ -12,9 +12,11 @@ import uproot
 
 from wasserlab import Clouds, align_jets
 from wasserlab.io import limits, read_clouds, read_table, save_clouds
+from wasserlab.io.dataset import read
 from wasserlab.io.formats import hdf
 from wasserlab.io.formats.parquet import arrow_table
 from wasserlab.io.formats.root import as_arrow, branch_type
+from wasserlab.io.options import InputOptions, Requirements
 
 RNG = np.random.default_rng(0)
 SIZES = [4, 7, 5]
@@ -212,6 +214,17 @@ def test_jetclass_particles_add_up_to_the_stored_jets(shared_data):
     jets, stored = read_clouds(path, jets=True), read_table(path)
     assert jets.sizes.tolist() == stored["jet_nparticles"].tolist()
     np.testing.assert_allclose(jets.totals, stored["jet_pt"], rtol=0.1)
+
+
+def test_delphes_lengths_of_lists_are_no_weights_and_count_once(shared_data):
+    path, events = (
+        shared_data / "formats/events_delphes_example.root",
+        Requirements(members="either"),
+    )
+    account = read(path, InputOptions(), events).account
+    assert "Jet_size" in account.columns and not {"Jet", "Weight", "Weight_size"} & {
+        *account.columns
+    }
 
 
 def test_delphes_positions_are_not_taken_for_rapidities(shared_data):

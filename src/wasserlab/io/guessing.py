@@ -42,7 +42,7 @@ _CLOCK = _made_of(_TIME_WORDS, "stamp|s|sec|ms|min|utc|unix|msw|lsw|event|hdr")
 _WEIGHT = _made_of(
     "weights?|genweight|psweight|wgt",
     "event|evt|gen|generator|mc|lhe|sample|total|final|nominal|nom|s|scale|pdf|pu|pileup|up|down|"
-    "n|lhescale|lhepdf|lhereweighting",
+    "n|size|lhescale|lhepdf|lhereweighting",
 )
 _TELLING_WORD = re.compile(
     rf"\b({_LABEL_WORDS}|{_TIME_WORDS}|is|true|type|status|weights?|id|idx|index|number|no|nr)\b"
@@ -155,7 +155,9 @@ def why_not(
     if table.native_weight == "weight" and name == "scale":
         return LeftOut(name, "the generator's setting, and no observable")
     if _names_a_weight(name, table):
-        return LeftOut(name, "a weight")
+        return LeftOut(name, "the number of weights" if name in _lengths(table) else "a weight")
+    if f"{name}_size" in table.names and name in _lengths(table):
+        return LeftOut(name, "a list's length, which is stored twice")
     column = table.flat(name)
     if found := _by_whole_name(name, column) or _by_word(name, column):
         return found
@@ -182,9 +184,14 @@ def _are_intensities(
 
 def weight_columns(table: Table) -> list[str]:
     """The columns whose whole name says that they hold the rows' weights."""
-    plain = (name for name in table.names if name not in table.lists)
-    counts = {f"n{name}" for name in table.lists}  # ROOT keeps the length of each list.
-    return [name for name in plain if name not in counts and _names_a_weight(name, table)]
+    others = table.lists | _lengths(table)
+    return [name for name in table.names if name not in others and _names_a_weight(name, table)]
+
+
+def _lengths(table: Table) -> set[str]:
+    """The names under which lists' lengths are kept: nJet in NanoAOD, Jet and Jet_size in Delphes."""
+    collections = {name.partition(".")[0] for name in table.lists}
+    return {name for c in collections for name in (f"n{c}", c, f"{c}_size")} - table.lists
 
 
 def looks_measured(table: Table, name: str, options: InputOptions | None = None) -> bool:

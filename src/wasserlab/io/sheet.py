@@ -78,8 +78,8 @@ class Sheet:
 
 
 def comparable(value: object) -> str:
-    """Make 0004.FCS, 4 and 4.0 equal, and ignore case."""
-    text = key(value)
+    """Make 0004.FCS, 4 and 4.0 equal, and ignore case and a final full stop."""
+    text = key(value).rstrip(". ")
     text = next((text.removesuffix(end) for end in _ENDINGS if text.endswith(end)), text)
     return re.sub(r"^0*(\d+)([.,]0)?$", r"\1", text)
 

@@ -155,7 +155,10 @@ def _head(file: IO[str]) -> list[str]:
     """Return the file's first whole lines."""
     head = file.read(_HEAD_CHARACTERS)
     if "\0" in head:
-        raise UnicodeError
+        raise ValueError(
+            "it holds zero bytes, which text does not; if it is UTF-16, pass `encoding='utf-16'`, "
+            "and otherwise export it again"
+        )
     lines = io.StringIO(head).readlines()
     if len(head) == _HEAD_CHARACTERS and len(lines) < 3:
         raise ValueError(
