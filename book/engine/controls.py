@@ -91,5 +91,5 @@ class Points:
         return ""
 
     def trials(self):
-        shift = [0.1 * ("x" in self.along), 0.1 * ("y" in self.along)]
+        shift = [0.1 if axis in self.along else 0.0 for axis in "xy"]
         return [[np.add(self.value[0], shift).tolist(), *self.value[1:]]]

@@ -25,7 +25,8 @@ def as_flags(text: str, flags: Collection[str]) -> str:
 
     def flag(option: re.Match[str]) -> str:
         verb, name, value = option.groups("")
-        spelled = f"--{'no-' * (value == 'False')}{_FLAGS.get(name, name).replace('_', '-')}"
+        prefix = "--no-" if value == "False" else "--"
+        spelled = prefix + _FLAGS.get(name, name).replace("_", "-")
         if spelled not in flags:
             return option[0]
         return f"{verb}{spelled} {_bare(value)}".rstrip()

@@ -58,7 +58,7 @@ def synthetic_cohort(
     rng = np.random.default_rng(random_state)
     generators = rng.spawn(patients)
     shifts = rng.spawn(1)[0].normal(
-        0, _BATCH_SHIFT * bool(batch.max()), (batch.max() + 1, len(CHANNELS))
+        0, _BATCH_SHIFT if batch.max() else 0, (batch.max() + 1, len(CHANNELS))
     )
     points = [
         tube + shifts[own]
@@ -93,5 +93,5 @@ def _patient(rng: np.random.Generator, cells: int, tubes: int, ill: bool) -> Ite
         population = rng.choice(len(shares), cells, p=shares)
         # A large cell is brighter in every channel.
         noise = rng.standard_t(8, (cells, len(CHANNELS))) + 0.5 * rng.standard_normal((cells, 1))
-        drift = rng.normal(0, _TUBE_DRIFT * (tubes > 1), len(CHANNELS))
+        drift = rng.normal(0, _TUBE_DRIFT if tubes > 1 else 0, len(CHANNELS))
         yield centres[population] + 0.8 * widths[population] * noise + drift

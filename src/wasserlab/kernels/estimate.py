@@ -201,7 +201,8 @@ def _unbiased(
     if extra.any():
         tail[np.arange(extra.max()) < extra[:, None]] = draw(int(extra.sum()), size)
     x, counts = np.hstack([_fixed_sets(draw, n, fixed), tail]), len(fixed) + extra
-    used = sum(fixed) + size * (extra + _PILOTS * (centre == "pilot"))
+    pilots = _PILOTS if centre == "pilot" else 0
+    used = sum(fixed) + size * (extra + pilots)
     means, plug_in, stderrs = _plug_in(x, counts, gamma)
     if centre == "pilot":
         centres = draw(n * _PILOTS, size).reshape(n, -1).mean(axis=1)
