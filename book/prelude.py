@@ -21,9 +21,12 @@ def _prepare_for_the_book():
         plot = hv.render(element, backend="bokeh")
         title, plot.title = plot.title.text if plot.title else "", None
         is_square = plot.frame_width and plot.frame_width == plot.frame_height
+        is_diagram = plot.frame_width and not any(axis.visible for axis in plot.axis)
         if is_square:
             side = min(plot.frame_width, 260)
             plot.update(frame_width=side, frame_height=side, sizing_mode=None)
+        elif is_diagram:  # It keeps its proportions, and a narrow page scrolls it.
+            plot.sizing_mode = None
         else:
             plot.update(frame_width=None, width=None, sizing_mode="stretch_width")
         height = plot.frame_height + 55 if plot.frame_height else plot.height or 340
