@@ -249,7 +249,7 @@ def tube():
 @problem(real(tube), 0.0003, "FL4 Log", "FL3 Log")
 def spillover(data, leak, rng):
     """In a raw FlowCAP tube, one dye of the brightest cells leaks into the next channel."""
-    bright = data["FL3 Log"] > 47
+    bright = data["FL3 Log"] > 50
     data.loc[bright, "FL4 Log"] += leak * data["FL3 Log"][bright]
 
 

@@ -138,8 +138,8 @@ VIEW = View(
     controls=("noise", "fraction", "experiment"),
     compute=_compute,
     code=_code,
-    formula=r"\text{combined statistic} = \ln\, \underset{\text{widths and views } j}"
-    r"{\operatorname{mean}}\ \frac{1}{p_j}",
+    formula=r"\text{combined statistic} = \ln \frac{1}{J} \sum_{j=1}^{J} \frac{1}{p_j}"
+    r"\qquad \text{over the } J \text{ kernel widths and views}",
     guides={
         "data": "Orange points are the data, and blue is what the reference predicts. The shading is "
         "the range that the test names, if any. It was not told which column to look at.",

@@ -202,7 +202,7 @@ class TwoSampleExplorer(ExplorerOfViews):
     grid = (("data", "ratio"), ("null", "evidence"))
 
     view = param.Selector(
-        objects={"the kernel on one column": "ratio", "the kernel among columns of noise": "noise"},
+        objects={"the learned ratio": "ratio", "columns of noise": "noise"},
         label="Show",
         doc="See how the kernel learns a ratio, or how it fares beside the test's other views.",
     )
