@@ -152,8 +152,10 @@ def _kernels(
         shaping = shaping[rng.choice(len(shaping), ROWS_FOR_GAP, replace=False)]
     gap = float(np.median(np.sqrt(nearest_landmark(shaping, landmarks)[1])))
     ridge = settings.ridge or DEFAULT_PENALTY / len(x)
-    tasks = [
-        (x, weights, landmarks, float(gamma), ridge, gap, settings.newton_steps)
-        for gamma in settings.gammas or spanning_gammas(typical, gap)
-    ]
+    gammas = settings.gammas or spanning_gammas(typical, gap).tolist()
+    if not (space.form.clouds or settings.kernel_alone):
+        # The views see all that the widest kernel does. In many columns, where the landmarks lie far
+        # apart, they see more than the narrowest too.
+        gammas = gammas[1:] if gap < typical / 2 else gammas[1:-1]
+    tasks = [(x, weights, landmarks, gamma, ridge, gap, settings.newton_steps) for gamma in gammas]
     return list(parallel_map(KernelStatistic, tasks, n_jobs=settings.n_jobs))

@@ -97,10 +97,14 @@ def _surprise(t: Floats) -> Floats:
     return -np.log(2) - special.log_ndtr(-np.sqrt(np.maximum(t, 0)))
 
 
-def _gumbel_surprise(value: Floats, mean: Floats, variance: Floats) -> Floats:
-    """Return −ln p under the Gumbel law of these moments, whose tail falls no faster than e⁻ˣ."""
+def _gumbel_surprise(value: Floats, mean: Floats, variance: Floats, tail: Floats) -> Floats:
+    """Return −ln p under the Gumbel law of these moments, with a narrower ``tail`` beyond p = 0.1.
+
+    It never falls faster than e⁻ˣ, as the largest of many exact values of −ln p would.
+    """
     scale = np.maximum(np.sqrt(6 * np.maximum(variance, 0)) / np.pi, 1)
     y = (value - mean) / scale + np.euler_gamma
+    y += np.maximum(y - np.log(10), 0) * (np.minimum(1 / tail, scale) - 1)
     return np.maximum(y, -np.log(-np.expm1(-np.exp(-y.clip(-30, 30)))))
 
 
@@ -122,7 +126,8 @@ class Null:
         self.t, self.converged = np.concatenate(list(batches)), converged
         n, self.widths = len(self.t), self.t.shape[1] - len(views)
         self._largest = np.array([False] * self.widths + [view.largest for view in views])
-        of_widths = np.full(self.widths, KERNEL_WEIGHT / self.widths)
+        self._tails = np.array([1.0] * self.widths + [view.tail for view in views])
+        of_widths = np.full(self.widths, KERNEL_WEIGHT) / self.widths
         self.weights = np.append(of_widths, [view.weight for view in views])
         self._counted = slice(None if count else self.widths)
 
@@ -150,7 +155,7 @@ class Null:
 
     def _surprises(self, t: Floats, mean: Floats, variance: Floats) -> Floats:
         z = _chi2_z(t, *_matching_chi2(np.maximum(mean, 1e-4), variance))
-        of_largest = _gumbel_surprise(_surprise(t), mean, variance)
+        of_largest = _gumbel_surprise(_surprise(t), mean, variance, self._tails)
         return np.where(self._largest, of_largest, -special.log_ndtr(-z))
 
     def surprise(self, t: ArrayLike) -> Floats:

@@ -28,12 +28,15 @@ MOST_LEADS = 10
 class View:
     """One statistic, with its ``weight`` in the combined p-value.
 
-    It is the ``largest`` of many squared standardised differences, or else their sum.
+    It is the ``largest`` of many squared standardised differences, or else their sum. A greedy
+    search varies in how well it does, which widens its distribution but not the far tail of it. The
+    scale of that ``tail``, over the scale of the bulk, was measured on tens of thousands of toys.
     """
 
     name: str
     weight: float = 1.0
     largest: bool = True
+    tail: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +112,13 @@ class Encoded(Family):
         return family
 
 
-def highest(t: Floats) -> NDArray[np.intp]:
+def highest(t: Floats, most: int = MOST_LEADS) -> NDArray[np.intp]:
     """Return the places of the largest few values, largest first."""
-    return np.argsort(-t, kind="stable")[:MOST_LEADS]
+    return np.argsort(-t, kind="stable")[:most]
+
+
+def excess_squared(chi_squares: Floats, freedom: Floats) -> Floats:
+    """Return the Z² of each χ² that is above its mean, since its cube root is nearly Gaussian."""
+    freedom = np.maximum(freedom, 1)
+    variance = 2 / (9 * freedom)
+    return np.maximum(np.cbrt(chi_squares / freedom) - 1 + variance, 0) ** 2 / variance

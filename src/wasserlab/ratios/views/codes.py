@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._checks import Floats, Ints
-from .base import Encoded, Lead, Sides, View, highest
+from .base import Encoded, Lead, Sides, View, excess_squared, highest
 from .contrast import Contrast
 from .finding import Finding
 
@@ -53,11 +53,9 @@ class Codes(Encoded):
         listed = self._tally(self.rows[contrast.rows], contrast.values)
         sums = contrast.with_reference(listed, self._sums)
         t = contrast.deviance(sums)
-        # Less each code's share of the rows, the sum is a χ², whose cube root is nearly Gaussian.
+        # Less each code's share of the rows, the sum is a χ².
         total = np.add.reduceat(t * np.maximum(1 - sums[:, 1] / contrast.variance, 0), self._starts)
-        freedom = self._sizes - 2
-        variance = 2 / (9 * freedom)
-        return t, np.maximum(np.cbrt(total / freedom) - 1 + variance, 0) ** 2 / variance
+        return t, excess_squared(total, self._sizes - 2)
 
     def statistics(self, contrast: Contrast) -> list[float]:
         return [float(t.max()) for t in self._deviances(contrast)]
@@ -66,7 +64,7 @@ class Codes(Encoded):
         of_codes, of_columns = self._deviances(contrast)
         each = np.split(of_codes, self._starts[1:])
         for (j, codes), t, whole in zip(self._codes.items(), each, of_columns, strict=True):
-            for k in highest(t)[:3]:
+            for k in highest(t, 3):
                 yield Lead(CODE, t[k], (j,), partial(_counted, j, codes, k))
             yield Lead(COLUMN, whole, (j,), partial(_counted, j, codes, t.argmax()))
 

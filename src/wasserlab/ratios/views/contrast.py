@@ -36,13 +36,19 @@ class Contrast:
 
     def everywhere(self, weights: Floats) -> NDArray[Any]:
         """Return a and a² of every row, from the rows' own ``weights`` and their squares."""
-        values = weights * np.array([-self.scale, self.scale**2], np.float32)
-        values[self.rows] += self.values
+        values = self._as_reference(weights)
+        for side in 0, 1:
+            values[self.rows, side] += self.values[:, side]
         return values
 
     def with_reference(self, listed: Floats, known: Floats) -> Floats:
         """Complete sums of a and a² over the listed rows, with those of all rows' ``weights``."""
-        return listed + known * np.array([-self.scale, self.scale**2])
+        return listed + self._as_reference(known)
+
+    def _as_reference(self, sums: NDArray[Any]) -> NDArray[Any]:
+        scaled = sums * -self.scale
+        scaled[..., 1] *= -self.scale
+        return scaled
 
     def deviance(self, sums: Floats) -> Floats:
         """Return Z² of each region, from its Σ a and Σ a² along the last axis."""

@@ -16,6 +16,7 @@ from scipy import special, stats
 
 from ..._checks import Floats
 from ...kernels.feature_map import row_blocks
+from ..solvers.linear import weighted_gram
 from .base import Encoded, Lead, Sides, Varied, View, highest
 from .contrast import Contrast
 from .finding import Finding, Kind
@@ -71,7 +72,7 @@ class Moments(Encoded):
         self._sizes = np.abs(scores).mean(axis=0) if self._pairs and d <= MOST_FOR_SIZES else None
         # The ridge keeps directions that few rows have measured from counting too much.
         variances, axes = np.linalg.eigh(scores.T @ scores / n)
-        self._whitening = axes / np.sqrt(np.maximum(variances, 0) + 0.01 + d / n)
+        self._whitening = (axes / np.sqrt(np.maximum(variances, 0) + 0.01 + d / n)).astype(np.float32)
         self._places = self._entries(d)
         together = (MEANS, COVARIANCES) if self._pairs else (MEANS,)
         self.views = (*self._places, *together) if d > 1 else (*self._places,)
@@ -99,9 +100,9 @@ class Moments(Encoded):
     def _products(self, rows: NDArray[Any], weights: NDArray[Any]) -> Floats:
         """Return Σ w u uᵀ or, if pairs are not viewed, only its first row and its diagonal."""
         total = np.zeros((rows.shape[1] if self._pairs else 2, rows.shape[1]))
-        for cut in row_blocks(len(rows), 16 * rows.shape[1]):
+        for cut in row_blocks(len(rows), min(rows.shape[1], 128)):
             u, w = rows[cut], weights[cut].astype(np.float32)
-            total += (u.T * w) @ u if self._pairs else np.array([w @ u, w @ u**2])
+            total += weighted_gram(u, w) if self._pairs else np.array([w @ u, w @ u**2])
         return total
 
     def _scatter(self, rows: NDArray[Any], weights: NDArray[Any]) -> Floats:
@@ -159,7 +160,7 @@ class Moments(Encoded):
         t[MEANS] = np.sum((self._at(difference, MEAN) @ whitening) ** 2) / contrast.variance
         if COVARIANCES in self.views:
             scores = slice(1, 1 + len(whitening))
-            whitened = whitening.T @ difference[scores, scores] @ whitening
+            whitened = whitening.T @ difference[scores, scores].astype(np.float32) @ whitening
             t[COVARIANCES] = np.sum(whitened**2) / (2 * contrast.variance)
         return [float(t[view]) for view in self.views]
 

@@ -21,7 +21,7 @@ BINS = 54
 #: Pairs of columns are searched whole on a grid, each of whose cells spans this many bins.
 CELL = 6
 CELLS = BINS // CELL
-MOST_COLUMNS = 4
+FULL_CELL = 2.0
 
 
 def _ranges() -> Array:
@@ -45,14 +45,15 @@ def _variance(difference: float, squares: float, rule: Rule) -> float:
 
 
 @compiled()
-def histograms(bins: Array, rows: Ints, values: Array) -> Floats:
-    """Sum the two ``values`` of each of the ``rows``, by column and bin."""
-    sums = np.zeros((bins.shape[1], BINS, 2))
-    for k, row in enumerate(rows):
-        first, second = values[k, 0], values[k, 1]
-        for j in range(bins.shape[1]):
-            sums[j, bins[row, j], 0] += first
-            sums[j, bins[row, j], 1] += second
+def histograms(by_column: Array, columns: Ints, rows: Ints, values: Floats) -> Floats:
+    """Sum the two ``values`` of each of the ``rows``, in each bin of some ``columns``."""
+    sums = np.zeros((len(columns), BINS, 2))
+    for j, column in enumerate(columns):
+        bins, histogram = by_column[column], sums[j]
+        for k in range(len(rows)):
+            b = bins[np.uint64(rows[k])]
+            histogram[b, 0] += values[k, 0]
+            histogram[b, 1] += values[k, 1]
     return sums
 
 
@@ -80,13 +81,13 @@ def best_ranges(sums: Floats, rule: Rule) -> tuple[Array, Floats, Floats]:
 
 
 @compiled()
-def grids(bins: Array, rows: Ints, values: Array) -> Array:
+def grids(by_column: Array, rows: Ints, values: Array) -> Array:
     """Sum the two ``values`` of each of the ``rows``, by pair of columns and cell."""
-    d = bins.shape[1]
+    d = len(by_column)
     cells = np.empty((d, len(rows)), np.uint8)
-    for k, row in enumerate(rows):
-        for j in range(d):
-            cells[j, k] = bins[row, j] // CELL
+    for j in range(d):
+        for k, row in enumerate(rows):
+            cells[j, k] = by_column[j, row] // CELL
     # As one complex number, both values take a single addition.
     both = values[:, 0] + 1j * values[:, 1]
     sums, pair = np.zeros((d * (d - 1) // 2, CELLS * CELLS), np.complex128), 0
@@ -100,9 +101,13 @@ def grids(bins: Array, rows: Ints, values: Array) -> Array:
 
 
 @compiled()
-def best_squares(sums: Floats, rule: Rule) -> tuple[Array, Floats]:
-    """Return the best square of one or four cells on each pair's grid, in bins, and its Z²."""
+def best_squares(sums: Floats, rule: Rule) -> tuple[Array, Floats, Floats]:
+    """Return the best square of one or four cells on each pair's grid, in bins, and its Z².
+
+    Also return each grid's χ², and the number of cells that are full enough to enter it.
+    """
     limits, scores = np.zeros((len(sums), 2, 2), np.uint8), np.zeros(len(sums))
+    chi_squares = np.zeros((2, len(sums)))
     for pair, grid in enumerate(sums):
         best = 1e-12
         for i in range(CELLS):
@@ -113,18 +118,21 @@ def best_squares(sums: Floats, rule: Rule) -> tuple[Array, Floats]:
                         difference += grid[i + 1, j, 0] + grid[i, j + 1, 0] + grid[i + 1, j + 1, 0]
                         squares += grid[i + 1, j, 1] + grid[i, j + 1, 1] + grid[i + 1, j + 1, 1]
                     variance = _variance(difference, squares, rule)
+                    if side == 1 and FULL_CELL < variance < np.inf:
+                        chi_squares[0, pair] += difference**2 / variance
+                        chi_squares[1, pair] += 1
                     if difference**2 > best * variance:
                         best = difference**2 / variance * (1 + 1e-6)
                         limits[pair, 0, 0], limits[pair, 0, 1] = CELL * i, CELL * (i + side)
                         limits[pair, 1, 0], limits[pair, 1, 1] = CELL * j, CELL * (j + side)
         scores[pair] = best
-    return limits, scores
+    return limits, scores, chi_squares
 
 
 @compiled()
-def _inside(by_column: Array, box: Ints, but: int, marks: Array, rows: Ints) -> Ints:
-    """Return the rows within all ranges of a ``box`` ``but`` one. The last two are workspace."""
-    marks[:] = 1
+def _inside(by_column: Array, box: Ints, but: int) -> Ints:
+    """Return the rows within all ranges of a ``box`` ``but`` one."""
+    marks, rows = np.ones(by_column.shape[1], np.uint8), np.empty(by_column.shape[1] + 1, np.int64)
     for k in range(len(box)):
         if k != but:
             bins, first, end = by_column[box[k, 0]], np.uint8(box[k, 1]), np.uint8(box[k, 2])
@@ -138,38 +146,35 @@ def _inside(by_column: Array, box: Ints, but: int, marks: Array, rows: Ints) -> 
 
 
 @compiled()
-def grow(
-    bins: Array, by_column: Array, values: Array, seed: Ints, rule: Rule
+def grown(
+    by_column: Array, columns: Ints, values: Array, seed: Ints, rule: Rule
 ) -> tuple[Ints, Floats]:
-    """Grow a box from a ``seed``: add the column that gains most, and choose each range again.
+    """Add to a ``seed`` the one of the ``columns`` that gains most, and return :func:`refined` of it.
 
-    A box has a row (column, first bin, end) for each of its columns. Return the box that was
-    reached with 2, 3 and 4 columns, and the two sums in each.
+    A box has a row (column, first bin, end) for each of its columns.
     """
-    most = min(MOST_COLUMNS, bins.shape[1])
-    boxes, sums = np.zeros((most - 1, most, 3), np.int64), np.zeros((most - 1, 2))
-    marks, space = np.empty(len(bins), np.uint8), np.empty(len(bins) + 1, np.int64)
-    box = np.zeros((most, 3), np.int64)
+    rows = _inside(by_column, seed, -1)
+    sums = histograms(by_column, columns, rows, _taken(values, rows))
+    limits, _, scores = best_ranges(sums, rule)
+    box = np.empty((len(seed) + 1, 3), np.int64)
     for k in range(len(seed)):
         box[k, 0], box[k, 1], box[k, 2] = seed[k, 0], seed[k, 1], seed[k, 2]
-    for size in range(2, most + 1):
-        if size > len(seed):
-            rows = _inside(by_column, box[: size - 1], -1, marks, space)
-            limits, _, scores = best_ranges(histograms(bins, rows, _taken(values, rows)), rule)
-            for k in range(size - 1):
-                scores[box[k, 0]] = -1
-            j = np.argmax(scores)
-            box[size - 1, 0], box[size - 1, 1], box[size - 1, 2] = j, limits[j, 0], limits[j, 1]
-        for k in range(size):
-            rows = _inside(by_column, box[:size], k, marks, space)
-            column = by_column[box[k, 0]].reshape(-1, 1)
-            limits, inside, _ = best_ranges(histograms(column, rows, _taken(values, rows)), rule)
-            box[k, 1], box[k, 2] = limits[0, 0], limits[0, 1]
-            sums[size - 2, 0], sums[size - 2, 1] = inside[0, 0], inside[0, 1]
-        for k in range(size):
-            for field in range(3):
-                boxes[size - 2, k, field] = box[k, field]
-    return boxes, sums
+        scores[columns == seed[k, 0]] = -1
+    j = np.argmax(scores)
+    box[-1, 0], box[-1, 1], box[-1, 2] = columns[j], limits[j, 0], limits[j, 1]
+    return refined(by_column, values, box, rule)
+
+
+@compiled()
+def refined(by_column: Array, values: Array, seed: Ints, rule: Rule) -> tuple[Ints, Floats]:
+    """Choose each range of a box again in turn, and return the box and the two sums in it."""
+    box = seed.copy()
+    for k in range(len(box)):
+        rows = _inside(by_column, box, k)
+        sums = histograms(by_column, box[k, :1].copy(), rows, _taken(values, rows))
+        limits, inside, _ = best_ranges(sums, rule)
+        box[k, 1], box[k, 2] = limits[0, 0], limits[0, 1]
+    return box, inside[0]
 
 
 @compiled()
