@@ -1,11 +1,16 @@
 """Fixtures for all tests: real data, a browser, and a running dashboard."""
 
 import os
+import runpy
 import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+STARTUP = Path(__file__).with_name("startup")
+runpy.run_path(str(STARTUP / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.getenv("PYTHONPATH")]))
 
 settings.register_profile(
     "seeded",
@@ -36,6 +41,12 @@ def shared_data():
     if not folder:
         pytest.skip("WASSERLAB_TEST_DATA is unset, so the public data are not at hand")
     return Path(folder)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Write a report's text without its figures, which take a second or two to draw."""
+    monkeypatch.setattr("wasserlab.workflows.report.Report.html", lambda report: str(report))
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,6 @@
 
 import os
 import signal
-import threading
-import time
 
 import numpy as np
 import pandas as pd
@@ -73,23 +71,22 @@ def test_work_runs_unchanged(client, work):
     np.testing.assert_allclose(remote, work(1), rtol=1e-9, atol=1e-12)
 
 
-def test_scan_survives_a_killed_worker(client, tmp_path):
+def test_scan_survives_a_killed_worker(client, tmp_path, undrawn):
     patients(40, 200).to_parquet(tmp_path / "t.parquet")
     words = ["scan", str(tmp_path / "t.parquet"), "--id", "patient", "--quiet", "--out"]
-    pids, killed = client.run(os.getpid), []
+    victim = min(client.nthreads())
 
-    def kill_the_first_busy_worker():
-        deadline = time.monotonic() + 120
-        while not killed and time.monotonic() < deadline:
-            busy = [address for address, tasks in client.processing().items() if tasks]
-            if busy:
-                os.kill(pids[busy[0]], signal.SIGKILL)
-                killed.append(busy[0])
+    class DiesAtItsFirstTask(distributed.WorkerPlugin):
+        def setup(self, worker):
+            self.is_victim = worker.address == victim
 
-    killer = threading.Thread(target=kill_the_first_busy_worker, daemon=True)
-    killer.start()
+        def transition(self, key, start, finish, **_):
+            if self.is_victim and finish == "executing":
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.register_plugin(DiesAtItsFirstTask())
     assert main([*words, str(tmp_path / "remote"), "--scheduler", client.scheduler.address]) == 0
-    assert killed and killed[0] not in client.nthreads()
-    assert main([*words, str(tmp_path / "local")]) == 0
+    assert victim not in client.nthreads()
+    assert main([*words, str(tmp_path / "local"), "--jobs", "1"]) == 0
     remote, local = (pd.read_csv(tmp_path / name / "scores.csv") for name in ("remote", "local"))
     pd.testing.assert_frame_equal(remote, local, rtol=1e-9)

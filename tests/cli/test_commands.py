@@ -87,7 +87,7 @@ def test_errors_are_one_line_and_write_nothing(folder, capsys, words, cause):
     assert [path.name for path in folder.iterdir()] == ["t.csv"]
 
 
-def test_ctrl_c_leaves_earlier_outputs(folder, capsys, monkeypatch):
+def test_ctrl_c_leaves_earlier_outputs(folder, capsys, monkeypatch, undrawn):
     run("scan", "t.csv", "--id", "patient", "--out", "out")
     before = outputs(folder)
     scan = import_module("wasserlab.workflows.scan")
@@ -100,7 +100,7 @@ def test_ctrl_c_leaves_earlier_outputs(folder, capsys, monkeypatch):
     assert "interrupted" in capsys.readouterr().err and outputs(folder) == before
 
 
-def test_a_disk_that_takes_the_scores_but_not_the_report_leaves_earlier_outputs(folder):
+def test_a_disk_that_takes_the_scores_but_not_the_report_leaves_earlier_outputs(folder, undrawn):
     run("scan", "t.csv", "--id", "patient", "--out", "out")
     before = outputs(folder)
     failed = subprocess.run(
@@ -140,7 +140,7 @@ def test_five_normal_patients_rank_the_other_fifteen(shared_data, folder):
 
 
 @pytest.mark.parametrize("ending", ["tsv", "h5", "root"])
-def test_the_readers_feed_compare_and_topics(folder, ending):
+def test_the_readers_feed_compare_and_topics(folder, ending, undrawn):
     events = pd.DataFrame(np.random.default_rng(0).gamma(3, 60, (4400, 2)), columns=["m1", "m2"])
     events.iloc[-100:] = events.iloc[-100:] / 20 + [500, 100]
     for name, part in {"r": events[:4000], "d": events[4000:]}.items():

@@ -52,12 +52,13 @@ def test_a_seed_chooses_other_jets_and_keeps_their_labels():
 @pytest.mark.parametrize("sample", [name for name in pythia.SAMPLES if "zprime" not in name])
 def test_simulation_is_seeded_and_passes_its_own_selection(sample):
     pytest.importorskip("pythia8mc")
+    events = 1 if sample == "quark-gluon" else 4  # Few of its events pass the selection.
     (first, settings), (again, _), (other, _) = (
-        simulate(sample, 4, random_state=s) for s in (0, 0, 1)
+        simulate(sample, events, random_state=s) for s in (0, 0, 1)
     )
     values = [np.asarray(getattr(d, "totals", d), dtype=float) for d in (first, again, other)]
     assert np.array_equal(values[0], values[1])
     assert not np.array_equal(values[0], values[2])
-    assert (len(first), settings["seed"]) == (4, 0)
+    assert (len(first), settings["seed"]) == (events, 0)
     if sample in ("dijets", "resonance"):
         assert (first.pt1 >= 1200).all()

@@ -58,7 +58,7 @@ def test_no_column_that_differs_is_passed_over(rng, capsys, shift, share):
 
 
 @pytest.mark.filterwarnings("ignore:The reference is too small")
-def test_rows_keep_their_numbers_and_kept_columns_through_dropping_and_thinning(rng):
+def test_rows_keep_their_numbers_and_kept_columns_through_dropping_and_thinning(rng, undrawn):
     events(rng, 3000).to_csv("r.csv", index=False)
     data = events(
         rng, 1000, event=np.arange(1000) + 2**40, barcode=[f"{i:04}" for i in range(1000)]
@@ -85,7 +85,7 @@ def test_keeping_a_column_changes_no_score(rng):
         scan("t.csv", id="patient", keep="CD3")
 
 
-def test_no_input_is_overwritten_and_no_stale_output_stays(rng):
+def test_no_input_is_overwritten_and_no_stale_output_stays(rng, undrawn):
     events(rng, 500).to_csv("sim.csv", index=False)
     events(rng, 50).to_csv("events.csv", index=False)
     before = Path("events.csv").read_bytes()
