@@ -1,19 +1,24 @@
 """Signed ratios on the camel toy, and on simulated Z events with real negative weights.
 
-python benchmarks/signed_ratio.py [camel | z] ...
+python benchmarks/signed_ratio.py [camel | z | unseen | command] ...
 
-"z" reads the public data in the folder that WASSERLAB_TEST_DATA names.
+"z" and "command" read the public data in the folder that WASSERLAB_TEST_DATA names.
 """
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy.stats import ks_2samp
 
 from wasserlab.datasets.signed import Camel
 from wasserlab.io import read_table
-from wasserlab.ratios import PlainRatio, SignedRatio, closure
+from wasserlab.ratios import PlainRatio, SignedRatio, closure, two_sample_test
+from wasserlab.workflows.reweight import reweight
+from wasserlab.workflows.saved_ratio import load_ratio
 
 ESTIMATORS = {
     "signed mixture": SignedRatio(),
@@ -63,9 +68,13 @@ def camel(n=60_000, seeds=5):
             )
 
 
-def z_events(name):
+def z_file(name):
     folder = Path(os.environ["WASSERLAB_TEST_DATA"], "negative-weights")
-    table = read_table(folder / f"pylhe-testfile-madgraph-2.2.1-Z-{name}.lhe.gz")
+    return folder / f"pylhe-testfile-madgraph-2.2.1-Z-{name}.lhe.gz"
+
+
+def z_events(name):
+    table = read_table(z_file(name))
     pt = table.pt_leptons.where(table.pt_leptons > 1e-3, 0)  # Rounding in the file blurs pT = 0.
     x = np.column_stack([np.log1p(pt), table.y_leptons, table.m_leptons, table.multiplicity - 2])
     return x, table.weight.to_numpy()
@@ -103,6 +112,52 @@ def z(splits=5):
         )
 
 
+def command():
+    """The same files through `reweight`."""
+    columns = ["pt_leptons", "y_leptons"]
+    for more in [], ["multiplicity"]:
+        options = {"columns": columns + more, "transform": "pt_leptons=arcsinh:1", "n_jobs": 1}
+        found = [
+            reweight(z_file("mlm"), z_file("fxfx"), random_state=s, **options) for s in range(3)
+        ]
+        z = np.median([(each.before.z, each.after.z) for each in found], axis=0)
+        print(f"LO to NLO in {', '.join(columns + more)}: median Z from {z[0]:.1f} to {z[1]:.1f}")
+        print(found[0].summary, flush=True)
+
+
+def unseen(n=4000, runs=25):
+    """The command's closure Z, beside that of its saved ratio on as many events that are new."""
+    targets = {
+        "no difference": lambda x: x,
+        "shifted and narrower": lambda x: 0.85 * x + [0.3, 0.2, 0, 0],
+        "a sharp peak in 8% of events": lambda x: np.where(
+            np.arange(n)[:, None] < 0.08 * n, x * [0.05, 1, 1, 1], x
+        ),
+    }
+    for name, change in targets.items():
+        z = []
+        for seed in range(runs):
+            rng = np.random.default_rng(seed)
+            source, target, new_source, new_target = (
+                pd.DataFrame(rng.permutation(each(rng.normal(size=(n, 4)))), columns=list("abcd"))
+                for each in (np.asarray, change) * 2
+            )
+            with tempfile.TemporaryDirectory() as folder:
+                files = [Path(folder, each) for each in ("s.parquet", "t.parquet", "r.npz")]
+                source.to_parquet(files[0])
+                target.to_parquet(files[1])
+                how = {"toys": 100, "random_state": seed, "n_jobs": 1}
+                found = reweight(*files[:2], save=files[2], folds=2, **how)
+                ratio = load_ratio(files[2]).predict(new_source)
+            new = two_sample_test(new_source, new_target, reference_weight=ratio.to_numpy(), **how)
+            z.append((found.after.z, new.z))
+        for what, each in zip(("held-out", "new"), np.transpose(z), strict=True):
+            shares = f"p ≤ 0.05 in {np.mean(each > 1.64):.0%}, Z ≥ 3 in {np.mean(each >= 3):.0%}"
+            print(f"{name:30}{what:9} Z = {each.mean():.1f} ± {each.std(ddof=1):.1f}, {shares}")
+        print(f"  Kolmogorov–Smirnov p = {ks_2samp(*np.transpose(z)).pvalue:.2f}", flush=True)
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["camel", "z"]:
-        {"camel": camel, "z": z}[name]()
+    benchmarks = {"camel": camel, "z": z, "unseen": unseen, "command": command}
+    for name in sys.argv[1:] or benchmarks:
+        benchmarks[name]()

@@ -1,6 +1,6 @@
 """The two-sample test against references that are uncertain, or have signed weights.
 
-python benchmarks/systematics.py [alarms | power | large | nlo | reweighting | weights] ... [--runs N]
+python benchmarks/systematics.py [alarms | power | large | nlo | weights] ... [--runs N]
 
 All but "weights" read the public data in the folder that WASSERLAB_TEST_DATA names.
 """
@@ -17,7 +17,6 @@ import pandas as pd
 import wasserlab as wl
 from wasserlab.io import read_table
 from wasserlab.ratios import SmallReferenceWarning
-from wasserlab.workflows.reweight import reweight
 
 REFERENCE = 8000
 QUICK = {"toys": 59, "n_jobs": 1}  # With 59 toys, p = 0.05 is a possible value.
@@ -169,19 +168,6 @@ def nlo(runs):
     print(f"NLO against LO: median Z {np.median(z):.1f}, from {min(z):.1f} to {max(z):.1f}")
 
 
-def reweighting(_runs):
-    columns = ["pt_leptons", "y_leptons"]
-    for more in [], ["multiplicity"]:
-        options = {"columns": columns + more, "transform": "pt_leptons=arcsinh:1", "n_jobs": 1}
-        found = [
-            reweight(z_file("mlm"), z_file("fxfx"), weight="weight", random_state=seed, **options)
-            for seed in range(3)
-        ]
-        z = np.median([(each.before.z, each.after.z) for each in found], axis=0)
-        print(f"LO to NLO in {', '.join(columns + more)}: median Z from {z[0]:.1f} to {z[1]:.1f}")
-        print(found[0].summary, flush=True)
-
-
 def weights(runs):
     """Synthetic samples whose weights differ in kind, although their densities agree."""
 
@@ -220,7 +206,7 @@ def weights(runs):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", SmallReferenceWarning)
-    parts = {part.__name__: part for part in (alarms, power, large, nlo, reweighting, weights)}
+    parts = {part.__name__: part for part in (alarms, power, large, nlo, weights)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--runs", type=int, default=200)

@@ -332,8 +332,8 @@ def test_a_tiny_effective_size_is_named(weights):
     source, target = normal(400, 1), normal(400, 1, seed=1)
     with pytest.warns(RuntimeWarning, match="target has an effective sample size of only 4"):
         model = SignedRatio(landmarks=10, random_state=0).fit(source, target, None, weights)
-    assert "effective sample size" in model.cautions_[0]
-    assert "effective sample size" in closure(source, target, target_weight=weights).cautions[0]
+    assert model.cautions_[0].code == "few-events"
+    assert closure(source, target, target_weight=weights).cautions[0].code == "few-events"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -343,7 +343,7 @@ def test_a_background_subtracted_source_has_no_pole(seed):
     model = SignedRatio(landmarks=20, random_state=0).fit(source, target, weights)
     at = np.linspace(-1, 1, 5)
     np.testing.assert_allclose(model.predict(at), np.exp(0.3 * at - 0.045), rtol=0.25)
-    assert not any("pole" in caution for caution in model.cautions_)
+    assert not any(caution.code == "pole" for caution in model.cautions_)
 
 
 def test_a_source_that_stays_clear_of_zero_gets_no_caution():

@@ -233,10 +233,9 @@ class OnOneTable(SignedRatio):
     """scikit-learn's checks pass one table and labels, where a ratio takes two tables."""
 
     def fit(self, X, y=None):
-        return super().fit(X, X)
+        return self.fit_quietly(X, X)
 
 
-@pytest.mark.filterwarnings("ignore:.*effective sample size:RuntimeWarning")
 def test_follows_scikit_learns_conventions():
     refused = """n_features_in_after_fitting complex_data dtype_object estimators_empty_data_messages
     estimators_nan_inf estimator_sparse_tag estimator_sparse_array estimator_sparse_matrix

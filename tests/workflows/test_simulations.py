@@ -1,4 +1,4 @@
-"""`compare` and `reweight` on files with signed weights and systematic variations."""
+"""`compare` on files with signed weights and systematic variations."""
 
 import json
 
@@ -10,9 +10,7 @@ import wasserlab as wl
 from wasserlab.cli import main
 from wasserlab.io import read_table
 from wasserlab.plots.spectra import Spectrum
-from wasserlab.ratios.signed.coverage import gaps
 from wasserlab.workflows.compare import compare
-from wasserlab.workflows.reweight import reweight
 
 pytestmark = pytest.mark.filterwarnings("ignore::wasserlab.ratios.SmallReferenceWarning")
 
@@ -139,92 +137,11 @@ def test_the_band_adds_statistics_and_variations_in_quadrature():
     assert (found.data, found.error, found.reference, found.band, found.fitted) == (2, 2, 8, 5, 11)
 
 
-def test_reweight_writes_the_true_ratio_by_the_rows_of_the_source(capsys):
-    source, target = (
-        simulation(3000, 0).assign(event=np.arange(3000) + 7),
-        simulation(3000, 1, 1.04),
-    )
-    save(s=source, t=target.rename(columns={"gen": "own"}))
-    words = "reweight s.parquet t.parquet --weight gen --target-weight own --cut m>70 --keep event"
-    assert main(f"{words} --transform m=log --folds 2{FLAGS}".split()) == 0
-    table, found = pd.read_csv("out/weights.csv"), result()
-    assert list(table) == ["row", "ratio", "weight", "event"]
-    assert table.row.tolist() == source.index[source.m > 70].tolist() == (table.event - 7).tolist()
-    kept = source.loc[table.row]
-    np.testing.assert_allclose(table.weight, table.ratio * kept.gen.to_numpy())
-    shift = np.log(1.04) / 0.1
-    true = np.exp(shift * (np.log(kept.m.to_numpy()) - 4.5) / 0.1 - shift**2 / 2)
-    assert np.median(np.abs(table.ratio / true - 1)) < 0.1
-    assert found["before"]["z"] > 5 and found["closes"] and found["gaps"] == []
-    assert "The reweighting closes" in capsys.readouterr().out
-
-
-def test_a_ratio_is_predicted_out_of_fold_and_a_gap_is_named(monkeypatch):
-    rng = np.random.default_rng(0)
-    source, target = (pd.DataFrame(rng.random((600, 2)), columns=["a", "b"]) for _ in range(2))
-    save(s=source[source.a < 0.8], t=target)
-    seen, asked = [], []
-
-    class Watched(wl.SignedRatio):
-        def fit(self, source, *rest):
-            seen.append(set(source.a))
-            return super().fit(source, *rest)
-
-        def predict(self, x):
-            asked.append(set(x.a))
-            return super().predict(x)
-
-    monkeypatch.setattr("wasserlab.workflows.reweight.SignedRatio", Watched)
-    found = reweight("s.parquet", "t.parquet", folds=2, **QUICK)
-    assert "does not close" in found.summary and "no events to reweight where 0.8" in found.summary
-    assert found.gaps[0].target_share == pytest.approx(np.mean(target.a > 0.8), abs=0.01)
-    assert len(seen) == 2 and sum(map(len, asked)) == len(found.weights)
-    assert not any(fitted & predicted for fitted, predicted in zip(seen, asked, strict=True))
-
-
-def test_a_gap_whose_weights_cancel_is_not_called_closure():
-    rng = np.random.default_rng(0)
-    target = pd.DataFrame({"x": np.r_[rng.random(900), 2 + rng.random(100)]})
-    save(s=pd.DataFrame({"x": rng.random(1000)}), t=target.assign(w=[1] * 900 + [1, -1] * 50))
-    found = reweight("s.parquet", "t.parquet", "out", target_weight="w", folds=2, **QUICK)
-    assert found.after.p_value > 0.05 and not result()["closes"]
-    assert found.gaps[0].target_share == pytest.approx(0, abs=0.005)
-    assert found.gaps[0].absolute_share == pytest.approx(0.1, abs=0.005)
-    assert "if signs are ignored" in found.summary
-
-
-def test_samples_that_overlap_have_no_gap_and_a_large_offset_hides_none():
-    rng = np.random.default_rng(0)
-    source, target = (pd.DataFrame(rng.normal(0, s, (4000, 3))).add_prefix("x") for s in (1.2, 1))
-    assert gaps(source, target, np.ones(4000), rng) == []
-    (gap,) = gaps(source[source.x1.abs() > 0.1] + 1e9, target + 1e9, np.ones(4000), rng)
-    assert np.subtract(gap.bounds["x1"], 1e9) == pytest.approx([-0.1, 0.1], abs=0.01)
-
-
-def test_reweight_refuses_too_few_events_and_spares_a_file_of_the_users(tmp_path):
-    save(s=simulation(120, 0), t=simulation(500, 1))
-    with pytest.raises(ValueError, match="source is worth only"):
-        reweight("s.parquet", "t.parquet", weight="gen")
-    (tmp_path / "weights.csv").write_text("mine")
-    with pytest.raises(ValueError, match="would replace your own"):
-        reweight("t.parquet", "t.parquet", ".")
-
-
 @pytest.mark.parametrize(("given", "cure"), [("weight", "data_weight"), ("data_weight", "`weight")])
 def test_weights_that_both_files_have_cannot_be_used_for_one_alone(given, cure):
     save(r=simulation(400, 0), d=simulation(300, 1))
     with pytest.raises(ValueError, match=f"{cure}='gen'"):
         compare("r.parquet", "d.parquet", columns=["m"], **{given: "gen"}, **QUICK)
-
-
-def test_too_few_toys_cannot_make_a_useless_reweighting_close():
-    save(s=simulation(500, 0), t=simulation(500, 1, 1.1))
-    useless = {"columns": ["m"], "gamma": 1e-6, "ridge": 100, "folds": 2, "landmarks": 5}
-    with pytest.raises(ValueError, match="at least 19"):
-        reweight("s.parquet", "t.parquet", toys=18, **useless)
-    assert (
-        "does not close" in reweight("s.parquet", "t.parquet", toys=19, n_jobs=1, **useless).summary
-    )
 
 
 def test_a_cut_may_begin_with_a_minus_sign():

@@ -13,7 +13,7 @@ from .workflow import add_own_options, run_workflow
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="the table to reweight, with one event a row")
-    add("target", metavar="TARGET", help="the table that it should look like")
+    add("target", metavar="TARGET", nargs="?", help="the table that it should look like")
     add_out(parser, "weights.csv, result.json and report.html")
     add_own_options(parser, ReweightOptions)
     group = parser.add_argument_group("input")
@@ -27,3 +27,5 @@ def run(args: argparse.Namespace) -> None:
     from ..workflows.reweight import reweight
 
     run_workflow(reweight, ReweightOptions, args, args.source, args.target)
+    if args.save:
+        print(f"Saved the ratio in {args.save}")

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
 import param
-from sklearn.exceptions import ConvergenceWarning
 
 from .._checks import Floats
 from .._spelling import as_labels
@@ -21,10 +19,6 @@ from .base import Explorer
 from .controls import Slider, log_steps, percent_steps
 from .figures import still_limits
 from .scheduling import Frame
-
-# The page shows the fits' warnings as cautions, so they need not reach the server's log.
-for _category in (RuntimeWarning, ConvergenceWarning):
-    warnings.filterwarnings("ignore", category=_category, module=__name__)
 
 # A quick fit on few events answers the slider, and a second one refines it.
 _QUICK, _FULL, _HELD_OUT = 1000, 15_000, 4000
@@ -105,7 +99,7 @@ def _ratio(
         if method in ("signed", "absolute")
         else SignedRatio(method=method, n_jobs=1, **shared)
     )
-    model.fit(below.x, above.x, target_weight=above.weights)
+    model.fit_quietly(below.x, above.x, target_weight=above.weights)
     rings = model.predict(_RINGS).reshape(len(_RADII), -1).mean(axis=1)
     return rings, model.predict(_sample(_SOURCE, "mixture", _HELD_OUT).x), model.cautions_
 

@@ -65,11 +65,12 @@ def column(
     histogram: Histogram,
     title: str = "",
     limits: tuple[float, float] | None = None,
+    **look: Any,
 ) -> hv.Layout:
     """Histogram one column of the rows of ``both`` samples, and shade it between the ``limits``."""
     axis, edges, marked = _binning(both[name], axis, _BINS, limits or _EVERYWHERE)
     binned = histogram(lambda rows: axis.place(rows[name]), edges)
-    return spectrum(binned, axis, title, marked=marked if limits else None)
+    return spectrum(binned, axis, title, marked=marked if limits else None, **look)
 
 
 def _one_by_one(reference: pd.Series, data: pd.Series, axis: Axis, title: str) -> hv.Overlay:

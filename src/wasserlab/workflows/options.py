@@ -266,12 +266,24 @@ class ReweightOptions:
     ridge: float | None = option(
         None, "Ridge", "The penalty on the fit. By default it is fitted.", type=float
     )
-    toys: int = option(
-        1000,
+    toys: int | None = option(
+        None,
         "Toys",
-        "The number of toys for the closure test. The default is 1,000.",
+        "The number of toys for the closure test. By default it is 100, and more while in doubt.",
         type=int,
         value="N",
+    )
+    save: PathLike | None = option(
+        None,
+        "Save the ratio",
+        "Store the ratio with its columns, cuts and transforms, to weight other events later.",
+        value="FILE.npz",
+    )
+    model: PathLike | None = option(
+        None,
+        "Saved ratio",
+        "Weight the source by a ratio that was saved earlier. No target is then given.",
+        value="FILE.npz",
     )
 
 

@@ -2,39 +2,47 @@
 
 from __future__ import annotations
 
-import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
 from .._checks import MAX_TOYS, Floats, count
-from .._remarks import Remarks, note
+from .._remarks import Remarks, caution, note
 from ..io.dataset import Dataset, read
 from ..io.files import is_one_file
-from ..io.options import InputOptions, PathLike, Requirements
-from ..parallel import Progress, tracked
+from ..io.options import InputOptions, PathLike
+from ..parallel import Progress
+from ..plots.axes import Axis
 from ..ratios import (
     SignedRatio,
-    SmallReferenceWarning,
     TwoSampleResult,
-    effective_size,
-    two_sample_test,
 )
 from ..ratios.signed.coverage import Gap, gaps
-from ..ratios.two_sample.gaussian import LEAST_FOR_GAUSSIAN
+from ..ratios.signed.estimators import RATIO_LANDMARKS
+from ..ratios.signed.stored import chosen_by
 from ..ratios.weights import event_weights
-from .inputs import accounts, axis_labels, settings_of, with_kept
+from .held_out import fitted, judged, out_of_fold, rows_of
+from .inputs import accounts, axes_of, settings_of, with_kept
 from .options import ReweightOptions, separate, takes
 from .outputs import Destination
-from .parts.closure import in_all_columns, in_each_column, new_weights, verdict
-from .parts.cross_checks import cross_checks, objections
+from .parts.closure import (
+    in_all_columns,
+    in_each_column,
+    new_weights,
+    verdict,
+    where_it_fails,
+)
+from .parts.cross_checks import cross_checks, objections, refuse_hidden_difference
 from .parts.gaps import empty_regions
 from .prediction import WeightedEvents
-from .report import Outcome, Part, Report
+from .report import Outcome, Part, Report, or_automatic
+from .saved_ratio import RATIO, ROWS, load_ratio, save_ratio
 from .varied import read_other, weights_of
+
+_FILES = ["weights.csv", "result.json", "report.html"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +50,21 @@ class Reweighting(Outcome):
     """What :func:`reweight` found.
 
     ``weights`` has the source's ``row`` in its file from 0, its ``ratio``, and its new ``weight``.
-    ``before`` and ``after`` test the target against the source with its old and its new weights.
-    ``gaps`` are regions of the target where the source has almost no events.
+    ``before`` and ``after`` test the target against the source with its old and its new weights, on
+    held-out events. ``gaps`` are regions of the target where the source has almost no events, in the
+    files' units. These three are None with a saved ``model``.
     """
 
     weights: pd.DataFrame
-    before: TwoSampleResult
-    after: TwoSampleResult
-    gaps: list[Gap]
+    before: TwoSampleResult | None = None
+    after: TwoSampleResult | None = None
+    gaps: list[Gap] | None = None
 
 
 @takes(ReweightOptions)
 def reweight(
     source: PathLike,
-    target: PathLike,
+    target: PathLike | None = None,
     out: PathLike | None = None,
     *,
     random_state: int = 0,
@@ -76,46 +85,100 @@ def reweight(
     """
     asked, rest = separate(ReweightOptions, options)
     reading, seed = InputOptions(**rest), count(random_state, "the seed", least=0)
-    count(asked.folds, "`folds`", least=2, most=20)
-    # With fewer toys, p is always above 0.05 and anything would close.
-    count(asked.toys, "`toys`", least=19, most=MAX_TOYS)
-    written = ["weights.csv", "result.json", "report.html"]
-    destination = Destination(out, written, [source, target, reading.spillover])
+    _check(source, target, asked, reading)
+    destination = Destination(out, _FILES, [source, target, asked.model, reading.spillover])
+    if target is None:
+        return _by_saved_ratio(source, asked, reading, destination, seed, progress)
     rng = np.random.default_rng(seed)
     first, second = _read(source, target, reading, asked.target_weight, rng, progress)
     datasets = {"Source": first, "Target": second}
-    old = _checked(WeightedEvents(first.events, weights_of(first)), "source")
-    aim = _checked(WeightedEvents(second.events, weights_of(second)), "target")
+    axes = dict(zip(first.recipe.names, axes_of(first), strict=True))
+    old, aim = _events(first, "source"), _events(second, "target")
+    empty = _gaps(old, aim, axes, rng)
 
-    fit = {name: getattr(asked, name) for name in ("method", "gamma", "landmarks", "ridge")}
-    model = SignedRatio(random_state=seed, n_jobs=n_jobs, **fit)
-    ratio, doubts = _out_of_fold(model, old, aim, asked.folds, rng, progress)
-    counted = aim.weights != 0
-    empty = gaps(old.members[old.weights != 0], aim.members[counted], aim.weights[counted], rng)
-    where = "".join(f" It has almost no events where {gap}." for gap in empty[:3])
-    cause = f"the source is too small or too unlike the target.{where}"
-    new = _checked(WeightedEvents(old.members, ratio * old.weights), "reweighted source", cause)
-    how = {"toys": asked.toys, "random_state": seed, "n_jobs": n_jobs, "progress": progress}
-    before, after = _test(old, aim, **how), _test(new, aim, **how)
-    after = replace(after, remarks=(*objections(datasets), *after.remarks))
+    given = {name: getattr(asked, name) for name in ("method", "gamma", "landmarks", "ridge")}
+    model = SignedRatio(random_state=seed, n_jobs=n_jobs, **given)
+    how = {"random_state": seed, "n_jobs": n_jobs, "progress": progress}
+    held = judged(model, old, aim, empty, asked.toys, rng, how)
+    after = replace(held.after, remarks=(*objections(datasets), *held.after.remarks))
+    held = replace(held, after=after)
+    if after.p_value > 0.05:
+        refuse_hidden_difference(first, second)
+    ratio, fits = out_of_fold(model, old, aim, asked.folds, rng, progress)
 
-    rows = first.account.members["row"]
-    table = pd.DataFrame({"row": rows, "ratio": ratio, "weight": new.weights})
-    table = with_kept(table, first.account.kept)
+    method = (
+        f"Both samples were cut into {asked.folds} parts, and the ratio for each part was learned "
+        "from the others, so no event helps to set its own weight."
+    )
+    table = _table(first, ratio)
+    # The folds say the same in other numbers.
+    doubts = max((fit.cautions_ for fit in fits), key=len)
     parts = [
         cross_checks(datasets),
         Part(remarks=doubts),
-        verdict(before, after, empty, old, new),
-        in_all_columns(before, after, asked.folds),
-        in_each_column(old, new, aim, axis_labels(first.recipe)),
+        judgement := verdict(held, empty, aim),
+        where_it_fails(held, axes),
+        in_all_columns(held),
+        in_each_column(held, axes),
         empty_regions(empty),
-        new_weights(table, old, new),
-        _what_was_weighted(first, old, aim),
+        new_weights(table, old.weights, method),
+        Part(remarks=(*_unweighted_target(old, aim), *_missing_rows(first))),
     ]
+    if asked.save:
+        _save(asked.save, fitted(model, old, aim), first, second, judgement)
+    used = pd.DataFrame(map(chosen_by, fits)).to_dict("list")
+    used |= {"landmarks": RATIO_LANDMARKS, "toys": len(after.toys)}
     own = {"target_weight": asked.target_weight, "folds": asked.folds, "toys": asked.toys}
+    settings = or_automatic(given | own, used) | settings_of(first)
     title = "Does the reweighted source look like the target?"
-    report = Report(title, accounts(datasets), parts, fit | own | settings_of(first), seed)
-    return Reweighting(report, destination.write(report), table, before, after, empty)
+    report = Report(title, accounts(datasets), parts, settings, seed)
+    return Reweighting(report, destination.write(report), table, held.before, after, empty)
+
+
+def _by_saved_ratio(
+    source: PathLike,
+    asked: ReweightOptions,
+    reading: InputOptions,
+    destination: Destination,
+    seed: int,
+    progress: Progress,
+) -> Reweighting:
+    saved = load_ratio(path := str(asked.model))
+    dataset = saved.read(source, reading, ROWS, random_state=seed, progress=progress)
+    old = _events(dataset, "source")
+    ratio, doubts = saved.of(dataset)
+    table = _table(dataset, ratio)
+    sentence = (
+        f"The saved ratio has weighted {len(table):,} events. Closure was not tested on them."
+    )
+    remarks = (*saved.remarks, *doubts, *_missing_rows(dataset))
+    parts = [
+        Part(sentence=sentence, remarks=remarks, inputs={"Ratio": path}),
+        new_weights(table, old.weights, "The ratio came with its columns, cuts and transforms."),
+    ]
+    title, datasets = "New weights from a saved ratio", {"Source": dataset}
+    report = Report(title, accounts(datasets), parts, settings_of(dataset), seed)
+    return Reweighting(report, destination.write(report), table)
+
+
+def _check(
+    source: PathLike, target: PathLike | None, asked: ReweightOptions, reading: InputOptions
+) -> None:
+    """Refuse, before any work, what could not be done."""
+    if asked.model is None and target is None:
+        raise ValueError("give a target to fit a ratio to, or a saved ratio with `model`")
+    if asked.model is not None and (target or asked != ReweightOptions(model=asked.model)):
+        raise ValueError(
+            "with `model` nothing is fitted or tested, so leave out the target and the options of "
+            "the fit and of the test"
+        )
+    if reading.id or reading.jets or not (is_one_file(source) and is_one_file(target or source)):
+        raise ValueError("reweight takes files with one event a row, and no clouds or folders")
+    count(asked.folds, "`folds`", least=2, most=20)
+    if asked.toys is not None:  # With too few, p is always above 0.05 and anything would close.
+        count(asked.toys, "`toys`", least=19, most=MAX_TOYS)
+    if asked.save:
+        RATIO.reserve(asked.save)
 
 
 def _read(
@@ -126,62 +189,62 @@ def _read(
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[Dataset, Dataset]:
-    if options.id or options.jets or not (is_one_file(source) and is_one_file(target)):
-        raise ValueError("reweight takes two files with one event a row, and no clouds or folders")
     how: dict[str, Any] = {"random_state": rng, "progress": progress}
-    roles = {target_weight: "weight"} if target_weight else {}
-    needs = Requirements(members="events", scales_events=True, roles=roles)
+    needs = replace(ROWS, roles={target_weight: "weight"} if target_weight else {})
     first = read(source, options, needs, **how)
     recipe = first.recipe.for_input(replace(options, keep=()))
     return first, read_other(target, recipe, needs, "target_weight", target_weight, **how)
 
 
-def _test(source: WeightedEvents, target: WeightedEvents, **how: Any) -> TwoSampleResult:
-    weights: dict[str, Any] = {"reference_weight": source.weights, "data_weight": target.weights}
-    with warnings.catch_warnings(action="ignore", category=SmallReferenceWarning):
-        return two_sample_test(source.members, target.members, **weights, **how)
+def _events(dataset: Dataset, role: str) -> WeightedEvents:
+    weights = weights_of(dataset)
+    event_weights(weights, len(weights), f"the weights of the {role}")
+    return WeightedEvents(dataset.events, weights)
 
 
-def _what_was_weighted(source: Dataset, old: WeightedEvents, target: WeightedEvents) -> Part:
-    notes = []
-    if np.ptp(old.weights) and not np.ptp(target.weights):
-        notes.append(note("unweighted-target", "The target's events all count the same."))
-    if any(source.account.dropped.values()) or source.recipe.options.cut:
-        text = (
-            "Rows of the source that were cut or left out are not in weights.csv, so join it to "
-            "the source by its column 'row', and not by position."
-        )
-        notes.append(note("rows-without-weight", text))
-    return Part(remarks=tuple(notes))
-
-
-def _checked(sample: WeightedEvents, role: str, cure: str = "use more events") -> WeightedEvents:
-    event_weights(sample.weights, len(sample.weights), f"the weights of the {role}")
-    if (size := effective_size(sample.weights)) < LEAST_FOR_GAUSSIAN:
-        raise ValueError(
-            f"the {role} is worth only {np.floor(size):.0f} unweighted events, and a reweighting "
-            f"cannot be checked with fewer than {LEAST_FOR_GAUSSIAN}; {cure}"
-        )
-    return sample
-
-
-def _out_of_fold(
-    model: SignedRatio,
+def _gaps(
     source: WeightedEvents,
     target: WeightedEvents,
-    folds: int,
+    axes: Mapping[str, Axis],
     rng: np.random.Generator,
-    progress: Progress,
-) -> tuple[Floats, Remarks]:
-    """Return each source row's ratio from a fit that never saw it, and the fits' cautions."""
-    ours, theirs = (rng.permutation(len(each.weights)) % folds for each in (source, target))
-    ratio, cautions = np.empty(len(ours)), []
-    for fold in tracked(range(folds), folds, "Fitting", progress):
-        a, b = ours != fold, theirs != fold
-        with warnings.catch_warnings():  # A fit's warnings are among its cautions too.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", category=RuntimeWarning, module="wasserlab")
-            model.fit(source.members[a], target.members[b], source.weights[a], target.weights[b])
-            ratio[~a] = model.predict(source.members[~a])
-        cautions.append(model.cautions_)
-    return ratio, max(cautions, key=len)  # The folds say the same in other numbers.
+) -> list[Gap]:
+    """Find the gaps among the values as the files have them."""
+    source, target = (rows_of(each, each.weights != 0) for each in (source, target))
+    ours, theirs = (
+        pd.DataFrame({name: axis.in_units(x[name].to_numpy()) for name, axis in axes.items()})
+        for x in (source.members, target.members)
+    )
+    return gaps(ours, theirs, target.weights, rng)
+
+
+def _save(
+    path: PathLike, fit: SignedRatio, source: Dataset, target: Dataset, judgement: Part
+) -> None:
+    """Store the ratio. Whoever uses it is told if it did not close."""
+    doubts = fit.cautions_
+    if not judgement.numbers["closes"]:
+        doubts += (caution("did-not-close", f"When this ratio was fitted: {judgement.sentence}"),)
+    both = np.concatenate([source.points.values, target.points.values])
+    save_ratio(path, fit, both, source.recipe, doubts)
+
+
+def _table(source: Dataset, ratio: Floats) -> pd.DataFrame:
+    rows = source.account.members["row"]
+    table = pd.DataFrame({"row": rows, "ratio": ratio, "weight": ratio * weights_of(source)})
+    return with_kept(table, source.account.kept)
+
+
+def _unweighted_target(source: WeightedEvents, target: WeightedEvents) -> Remarks:
+    if np.ptp(source.weights) and not np.ptp(target.weights):
+        return (note("unweighted-target", "The target's events all count the same."),)
+    return ()
+
+
+def _missing_rows(source: Dataset) -> Remarks:
+    if not (any(source.account.dropped.values()) or source.recipe.options.cut):
+        return ()
+    text = (
+        "Rows of the source that were cut or left out are not in weights.csv, so join it to the "
+        "source by its column 'row', and not by position."
+    )
+    return (note("rows-without-weight", text),)

@@ -12,6 +12,7 @@ from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
 from ..._checks import Floats
+from ..views.regions import _roundest as roundest
 
 #: A region is a gap if filling it would take weights this many times the usual one.
 LARGEST_RATIO = 20
@@ -38,8 +39,8 @@ class Gap:
     def __str__(self) -> str:
         conditions = []
         for name, (low, high) in self.bounds.items():
-            above = f"{low:.4g} < " if low > -np.inf else ""
-            below = f" ≤ {high:.4g}" if high < np.inf else ""
+            above = f"{low:.15g} < " if low > -np.inf else ""
+            below = f" ≤ {high:.15g}" if high < np.inf else ""
             conditions.append(f"{above}{name}{below}")
         return " and ".join(conditions)
 
@@ -94,7 +95,7 @@ def gaps(
             yield Gap(bounds, int(ours.sum()), int(theirs.sum()), weight, absolute)
         elif (j := tree.tree_.feature[node]) >= 0:
             name, below = source.columns[j], int(tree.tree_.threshold[node])
-            edge = float(levels[j][below : below + 2].mean())
+            edge = roundest(*levels[j][below : below + 2])
             low, high = bounds.get(name, (-np.inf, np.inf))
             yield from search(tree.tree_.children_left[node], bounds | {name: (low, edge)})
             yield from search(tree.tree_.children_right[node], bounds | {name: (edge, high)})

@@ -41,6 +41,11 @@ from .subratios import (
 RATIO_LANDMARKS = 150
 #: Below this effective sample size, even a sample's total weight is uncertain by over 14%.
 FEWEST_EFFECTIVE = 50
+_WARNINGS = {
+    "few-events": RuntimeWarning,
+    "pole": RuntimeWarning,
+    "not-converged": ConvergenceWarning,
+}
 
 
 class _Ratio(BaseEstimator):
@@ -62,13 +67,27 @@ class _Ratio(BaseEstimator):
 
         Weights may have any sign and unit. Named columns are matched by name.
         """
+        warn_of_other_order(source, source_weight=source_weight)
+        warn_of_other_order(target, target_weight=target_weight)
+        self.fit_quietly(source, target, source_weight, target_weight)
+        for doubt in self.cautions_:
+            if doubt.code in _WARNINGS:
+                warnings.warn(doubt, _WARNINGS[doubt.code], stacklevel=2)
+        return self
+
+    def fit_quietly(
+        self,
+        source: ArrayLike,
+        target: ArrayLike,
+        source_weight: ArrayLike | None = None,
+        target_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Do as :meth:`fit` but give no warnings, for a caller that shows ``cautions_`` itself."""
         x0, columns = as_rows(source, "source"), Columns.of(source)
         x1 = columns.rows(target, "target")
         columns = columns if columns.named else Columns.of(target)
         w0 = event_weights(source_weight, len(x0), "source_weight")
         w1 = event_weights(target_weight, len(x1), "target_weight")
-        warn_of_other_order(source, source_weight=source_weight)
-        warn_of_other_order(target, target_weight=target_weight)
         x0, w0, x1, w1 = x0[w0 != 0], w0[w0 != 0], x1[w1 != 0], w1[w1 != 0]
         if min(np.sum(w0 > 0), np.sum(w1 > 0)) < FEWEST_EVENTS:
             raise ValueError(
@@ -77,8 +96,6 @@ class _Ratio(BaseEstimator):
         noisy = "the ratio learned from it is mostly noise"
         doubts = few_events_caution(w0, "source", FEWEST_EFFECTIVE, noisy)
         doubts += few_events_caution(w1, "target", FEWEST_EFFECTIVE, noisy)
-        for doubt in doubts:
-            warnings.warn(doubt, RuntimeWarning, stacklevel=2)
         self._columns, self.cautions_ = columns, doubts
         self._coordinates = Coordinates.of(np.concatenate([x0, x1]), self.standardize)
         x0, x1 = map(self._coordinates.transform, (x0, x1))
@@ -89,7 +106,6 @@ class _Ratio(BaseEstimator):
         if not self.converged_:
             message = f"{type(self).__name__} did not converge; raise `ridge` or lower `gamma`."
             self.cautions_ += (caution("not-converged", message),)
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def predict(self, x: ArrayLike) -> Floats:

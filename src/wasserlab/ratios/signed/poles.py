@@ -6,8 +6,6 @@ by chance. So a crossing is believed only if events that the estimate has not se
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 
 from ..._checks import Floats
@@ -45,7 +43,6 @@ def source_margin(
     )
     if np.average(crossed, weights=np.abs(source.w)) > CROSSING_SHARE:
         raise ValueError(message)
-    warnings.warn(message, RuntimeWarning, stacklevel=4)
     return 0.0, (caution("pole", message),)
 
 

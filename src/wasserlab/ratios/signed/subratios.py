@@ -15,7 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 from ..._checks import Floats, integer_seed
 from ...kernels.feature_map import FeatureMap
 from ..solvers.linear import DirectSolver
-from ..solvers.newton import Loss, Solution, logistic_loss, minimise
+from ..solvers.newton import Solution, logistic_loss, minimise
 from ..weights import effective_size
 
 TRIAL_PENALTY = 0.1  # λn of the trial fits. Their quadratic loss says little of smaller ones.
@@ -71,6 +71,7 @@ class KernelModel:
     """f(x) = β·φ(x) + offset, and the curvature of the loss that chose β."""
 
     gamma: float
+    ridge: float
     features: FeatureMap
     beta: Floats
     hessian: Floats
@@ -94,7 +95,8 @@ class KernelLearner:
 
     def fit(self, x: Floats, y: Floats, w: Floats, loss: Callable[..., Any]) -> KernelModel:
         """Minimise the ``loss`` of rows with labels y and weights w."""
-        return self._fit_at(*self._choose(x, y, w, loss), x, partial(loss, y=y, w=w))[0]
+        width, solver, _ = self._choose(x, y, w, loss)
+        return self._model(width, solver, _fit(solver, loss, y, w), w)
 
     def log_ratio(self, below: Weighted, above: Weighted) -> KernelModel:
         """Learn ln(above/below) by cross-entropy. That calibrates f, but for the ridge's pull on
@@ -102,44 +104,57 @@ class KernelLearner:
         x, y, w = balanced(below, above)
         # With negative weights the loss has no lower bound, and the fit that runs away furthest
         # would seem best. So the width is chosen on |w|, and the ridge grows until f is held.
-        width, penalty = self._choose(x, y, np.abs(w), logistic_loss)
+        width, solver, trial = self._choose(x, y, np.abs(w), logistic_loss)
         while True:
-            model, found = self._fit_at(width, penalty, x, partial(logistic_loss, y=y, w=w))
+            found = _fit(solver, logistic_loss, y, w, start=trial if w.min() >= 0 else None)
             excess = np.abs(found.f).max() / RUNAWAY
             if self.ridge is not None or w.min() >= 0 or excess < 1:
-                return replace(model, offset=float(_platt(found.f, y, w, slope=False)[0]))
-            penalty *= np.clip(excess, 2, 30)
+                offset = float(_platt(found.f, y, w, slope=False)[0])
+                return replace(self._model(width, solver, found, w), offset=offset)
+            solver.penalty *= np.clip(excess, 2, 30)
 
-    def _fit_at(
-        self, width: int, penalty: float, x: Floats, loss: Loss
-    ) -> tuple[KernelModel, Solution]:
+    def _model(self, width: int, solver: DirectSolver, found: Solution, w: Floats) -> KernelModel:
         gamma, features = self.widths[width]
-        solver = DirectSolver(x, features, penalty)
-        found = minimise(solver, loss, np.zeros(len(x)), steps=None, tolerance=0.05)
-        return KernelModel(gamma, features, found.beta, solver.hessian, found.converged), found
+        ridge = float(solver.penalty / w.sum())
+        return KernelModel(gamma, ridge, features, found.beta, solver.hessian, found.converged)
 
     def _choose(
         self, x: Floats, y: Floats, w: Floats, loss: Callable[..., Any]
-    ) -> tuple[int, float]:
-        """Narrow the kernel until the evidence falls; return the best width and its penalty."""
+    ) -> tuple[int, DirectSolver, Solution | None]:
+        """Narrow the kernel until the evidence falls.
+
+        Return the best width, its solver with the best penalty, and its trial fit if one was made.
+        """
         penalties = PENALTIES if self.ridge is None else np.array([self.ridge * w.sum()])
-        best, lowest = (0, float(penalties[0])), np.inf
-        if len(penalties) == len(self.widths) == 1:
-            return best
-        trial = TRIAL_PENALTY if self.ridge is None else best[1]
-        for width in range(len(self.widths)):
-            model, found = self._fit_at(width, trial, x, partial(loss, y=y, w=w))
+        trial, lowest = float(penalties[0]), np.inf
+        for width, (_, features) in enumerate(self.widths):
+            solver = DirectSolver(x, features, trial)
+            if len(penalties) == len(self.widths) == 1:
+                return width, solver, None
+            found = _fit(solver, loss, y, w)
             # Near its minimum the loss is quadratic, so one fit prices every other penalty too.
-            curvatures, axes = np.linalg.eigh(model.hessian)
-            scores = (curvatures * (model.beta @ axes)) ** 2
+            curvatures, axes = np.linalg.eigh(solver.hessian)
+            scores = (curvatures * (found.beta @ axes)) ** 2
             others = np.maximum(curvatures - trial, 0) + penalties[:, None]
             terms = scores / curvatures - scores / others + np.log(others / penalties[:, None])
             costs = found.objective + terms.sum(axis=1) / 2
             if costs.min() > lowest + 1:
                 break
-            if costs.min() < lowest:
-                best, lowest = (width, float(penalties[costs.argmin()])), costs.min()
+            if width == 0 or costs.min() < lowest:
+                solver.penalty = float(penalties[costs.argmin()])
+                best, lowest = (width, solver, found), costs.min()
         return best
+
+
+def _fit(
+    solver: DirectSolver,
+    loss: Callable[..., Any],
+    y: Floats,
+    w: Floats,
+    start: Solution | None = None,
+) -> Solution:
+    f, beta = (np.zeros(len(y)), None) if start is None else (start.f, start.beta)
+    return minimise(solver, partial(loss, y=y, w=w), f, steps=None, tolerance=0.05, beta=beta)
 
 
 class _Dense:

@@ -19,6 +19,7 @@ from ..._checks import Floats, choice, count, positive
 from ...kernels.gaussian import Exponents
 from ...parallel import blocks, parallel_map
 from .device import Device
+from .exponential import exp_in_place
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ class RowKernel:
             count(self.degree, "degree")
 
     def __call__(self, x: Floats, y: Floats) -> Floats:
-        return self.finish(self.products(y)(x), lambda z: np.exp(z, out=z))
+        return self.finish(self.products(y)(x), exp_in_place)
 
     def products(self, centres: Floats) -> Exponents | _DotProducts:
         """Return the matrix product on which :meth:`finish` acts."""

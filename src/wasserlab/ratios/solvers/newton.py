@@ -80,16 +80,26 @@ class Solution:
 
 
 def minimise(
-    model: LinearModel, loss: Loss, zeros: Floats, *, steps: int | None, tolerance: float
+    model: LinearModel,
+    loss: Loss,
+    f: Floats,
+    *,
+    steps: int | None,
+    tolerance: float,
+    beta: Floats | None = None,
 ) -> Solution:
-    """Take ``steps`` Newton steps from f = ``zeros``, or go on until they gain under ``tolerance``.
+    """Take ``steps`` Newton steps from ``f``, or go on until they gain under ``tolerance``.
 
-    A step that would raise the objective is halved until it does not.
+    ``beta`` holds the coefficients that gave that f, which are zero by default. A step that would
+    raise the objective is halved until it does not.
     """
-    f = zeros
     objective, slope, curvature = loss(f)
     gradient = model.rmatvec(slope)
-    beta = np.zeros_like(gradient)
+    if beta is None:
+        beta = np.zeros_like(gradient)
+    else:
+        objective += 0.5 * model.penalty * float(beta @ beta)
+        gradient = gradient + model.penalty * beta
     limit = MAX_STEPS if steps is None else steps
     for taken in range(1, limit + 1):
         direction = model.solve(gradient, curvature)

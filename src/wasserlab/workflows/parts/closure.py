@@ -2,45 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 
+from ..._checks import Floats
 from ..._remarks import Remarks, caution, objects
+from ..._significance import EVIDENCE_Z
 from ...plots import two_sample as plots
+from ...plots.axes import Axis
 from ...plots.clouds import histograms
-from ...plots.spectra import spectrum
-from ...ratios import TwoSampleResult, closure
+from ...plots.findings import column
+from ...ratios import TwoSampleResult, closure, effective_size
 from ...ratios.signed.coverage import Gap
-from ..prediction import Prediction, WeightedEvents
+from ..held_out import HeldOut
+from ..prediction import WeightedEvents
 from ..report import Figure, Part
+from .findings import findings
 from .two_sample import TOYS_GUIDE, numbers
 
-_DRAWN, _BINS = 6, 20
+_DRAWN = 6
 _NAMES = ("target", "reweighted", "source")
 
 
-def verdict(
-    before: TwoSampleResult,
-    after: TwoSampleResult,
-    gaps: Sequence[Gap],
-    old: WeightedEvents,
-    new: WeightedEvents,
-) -> Part:
-    """Say whether the reweighting closes, and what it cost."""
+def verdict(held: HeldOut, gaps: Sequence[Gap], target: WeightedEvents) -> Part:
+    """Say whether the reweighting closes."""
+    after = held.after
     return Part(
-        sentence=_summary(before, after, gaps),
+        sentence=_summary(held.before, after, gaps),
         numbers={
             "p_value": after.p_value,
             "z": after.z,
             "closes": after.p_value > 0.05 and not gaps and not objects(after.remarks),
-            "source_events": len(old.weights),
-            "target_events": len(after.log_ratio),
-            "total_weight": {"before": old.weights.sum(), "after": new.weights.sum()},
+            "target_events": len(target.weights),
+            "held_out": {"source": len(held.old.weights), "target": len(held.target.weights)},
         },
     )
 
@@ -54,108 +52,124 @@ def _summary(before: TwoSampleResult, after: TwoSampleResult, gaps: Sequence[Gap
         )
     elif after.p_value > 0.05:
         words = "The reweighting closes: the test cannot tell the reweighted source from the target"
-    elif after.verdict == "no evidence":
+    elif round(after.z, 1) < EVIDENCE_Z:
         words = "The reweighting may not close: a small difference seems to remain"
     else:
         words = (
             "The reweighting does not close: the reweighted source still differs from the target"
         )
     bound = "≤" if after.p_value == after.resolution else "="
-    z = [f"{round(each.z, 1) + 0.0:.1f}" for each in (before, after)]
     return (
         f"{words} (p {bound} {after.p_value:.2g} from {len(after.toys):,} toys). On held-out events, "
-        f"Z goes from {z[0]} before to {z[1]} after. The source was worth "
-        f"{before.effective_sizes[0]:,.0f} unweighted events, and is now worth "
-        f"{after.effective_sizes[0]:,.0f}."
+        f"Z goes from {_z(before)} before to {_z(after)} after."
     )
 
 
-def in_all_columns(before: TwoSampleResult, after: TwoSampleResult, folds: int) -> Part:
+def _z(result: TwoSampleResult) -> str:
+    return f"{round(result.z, 1) + 0.0:.1f}"
+
+
+def where_it_fails(held: HeldOut, axes: Mapping[str, Axis]) -> Part:
+    """Say and draw where the reweighted source still differs from the target."""
+    if not held.after.findings:
+        return Part(numbers={"findings": []})
+    found = findings(held.after, held.predicted_by(held.new), axes)
+    words = (
+        "The data here are the held-out half of the target. The reference, which says what is "
+        "expected, is that of the reweighted source."
+    )
+    return replace(found, blocks=[words, *found.blocks])
+
+
+def in_all_columns(held: HeldOut) -> Part:
     """Show the two-sample test of the target against the source, with its old and new weights."""
     method = (
         "A classifier learns the ratio of the target's density to the source's, and each source "
-        f"event's weight is multiplied by it. Both samples were cut into {folds} parts, and the ratio "
-        "for each part was learned from the others, so every event is held out from its own fit."
+        "event's weight is multiplied by it. A fit follows the noise of its own events, which would "
+        "flatter it. So closure is judged on a random half of each sample, with a ratio that was "
+        "learned from the other half alone."
     )
     test = (
-        "The two-sample test then asks whether the target differs from the source in any way, in all "
+        "The two-sample test asks whether the target differs from the source in any way, in all "
         "columns together. Its p-value is the share of toys, pretend samples with no difference, that "
-        "look at least as different, and Z is the same in standard deviations. The ratio has followed "
-        "some of the samples' own noise, so a sound reweighting tends to give a p-value above one half."
+        "look at least as different, and Z is the same in standard deviations. The ratio's own "
+        "noise counts as a difference, so even a good fit gives a Z somewhat above zero."
     )
+    both = {"before": held.before, "after": held.after}
     figures = [
-        Figure(
-            partial(plots.verdict, each, f"{when}: Z = {round(each.z, 1) + 0.0:.1f}"), TOYS_GUIDE
-        )
-        for when, each in (("Before", before), ("After", after))
+        Figure(partial(plots.verdict, each, f"{when.capitalize()}: Z = {_z(each)}"), TOYS_GUIDE)
+        for when, each in both.items()
     ]
     return Part(
         "Closure in all columns together",
         [method, test, figures],
-        numbers={"before": numbers(before), "after": numbers(after)},
-        remarks=after.cautions,
+        numbers={when: numbers(each) for when, each in both.items()},
+        remarks=held.after.cautions,
     )
 
 
-def in_each_column(
-    old: WeightedEvents, new: WeightedEvents, target: WeightedEvents, labels: Sequence[str]
-) -> Part:
+def in_each_column(held: HeldOut, axes: Mapping[str, Axis]) -> Part:
     """Compare the histograms of each column, and draw those that differed most."""
+    target = held.target
     chi2 = {
         name: {
             when: closure(
                 x[name], target.members[name], source_weight=w, target_weight=target.weights
             ).chi2_per_bin
-            for when, (x, w) in (("before", old), ("after", new))
+            for when, (x, w) in (("before", held.old), ("after", held.new))
         }
-        for name in old.members
+        for name in axes
     }
     table = pd.DataFrame(
         [(name, *each.values()) for name, each in chi2.items()],
         columns=["column", "χ² per bin before", "χ² per bin after"],
     )
-    columns = (
-        "Each column is cut into up to 20 bins of about equal counts. χ² per bin is the mean squared "
-        "difference between the samples over its error, which is near 1 when they agree. In the "
-        "figures, each lower panel divides by the reweighted source, whose error is the blue band."
+    words = (
+        "Each column of the held-out events is cut into up to 20 bins of about equal counts. χ² per "
+        "bin is the mean squared difference between the samples over its error, which is near 1 when "
+        "they agree. In the figures, each lower panel divides by the reweighted source, whose error "
+        "is the blue band."
     )
-    worst = sorted(chi2, key=lambda name: -max(chi2[name].values()))[:_DRAWN]
-    axes = dict(zip(chi2, labels, strict=True))
-    figures = [_closure_figure(old, new, target, name, axes[name]) for name in worst]
-    blocks = [columns, table.round(2), figures]
+    both = pd.concat([held.old.members, target.members])
+    figures = [
+        Figure(
+            partial(column, name, both, axes[name], held.spectrum, names=_NAMES),
+            "The reweighted source should follow the target.",
+        )
+        for name in sorted(chi2, key=lambda name: -max(chi2[name].values()))[:_DRAWN]
+    ]
+    blocks = [words, table.round(2), figures]
     return Part("Closure in each column", blocks, numbers={"chi2_per_bin": chi2})
 
 
-def _closure_figure(
-    old: WeightedEvents, new: WeightedEvents, target: WeightedEvents, name: str, label: str
-) -> Figure:
-    edges = plots.bin_edges(np.concatenate([old.members[name], target.members[name]]), _BINS)
-    counted = target.members, target.weights / np.abs(target.weights).mean()
-    before, after = (
-        Prediction.of(x, counted).spectrum(itemgetter(name), edges) for x in (old, new)
-    )
-    draw = partial(spectrum, replace(after, fitted=before.reference), label, names=_NAMES)
-    return Figure(draw, "The reweighted source should follow the target.")
-
-
-def new_weights(table: pd.DataFrame, old: WeightedEvents, new: WeightedEvents) -> Part:
-    """Describe the ratio in the ``table`` of weights.csv, and caution if the total weight moved."""
-    ratio = table["ratio"].to_numpy()
+def new_weights(table: pd.DataFrame, old: Floats, method: str) -> Part:
+    """Describe the ``table`` of weights.csv, and caution if the total weight moved."""
+    ratio, new = table["ratio"].to_numpy(), table["weight"].to_numpy()
     facts = {
         "Ratio, lowest and highest": [ratio.min(), ratio.max()],
         "Events with a negative ratio": int(np.sum(ratio < 0)),
-        "Total weight before and after": [old.weights.sum(), new.weights.sum()],
+        "Total weight before and after": [old.sum(), new.sum()],
     }
     edges, title = plots.bin_edges(ratio), "The learned ratio"
     draw = partial(histograms, {"source": ratio}, edges, "ratio", title, show_legend=False)
     figure = Figure(draw, "The factors by which the source's weights were multiplied.")
-    change = new.weights.sum() / old.weights.sum() - 1
-    noise = np.linalg.norm(new.weights - old.weights) / old.weights.sum()
+    change, noise = new.sum() / old.sum() - 1, np.linalg.norm(new - old) / old.sum()
     remarks: Remarks = ()
     if abs(change) > max(0.02, 3 * noise):
         text = (
-            f"The new weights change the source's total by {change:+.1%}, where an exact ratio would "
-            "keep it. The closure test compares shapes only."
+            f"The new weights change the source's total by {change:+.1%}, where the exact ratio for "
+            "this source would keep it. A closure test compares shapes only."
         )
         remarks = (caution("total-weight", text),)
-    return Part("The weights", [facts, [figure]], remarks=remarks, tables={"weights.csv": table})
+    return Part(
+        "The weights",
+        [method, facts, [figure]],
+        sentence=f"The source was worth {effective_size(old):,.0f} unweighted events, and is now "
+        f"worth {effective_size(new):,.0f}.",
+        remarks=remarks,
+        numbers={
+            "source_events": len(old),
+            "total_weight": {"before": old.sum(), "after": new.sum()},
+        },
+        tables={"weights.csv": table},
+    )

@@ -34,7 +34,6 @@ def empty_regions(gaps: Sequence[Gap]) -> Part:
         }
         for gap in gaps
     )
-    words += " Their limits are given after any transform."
     return Part(heading, [words, table], numbers=numbers, remarks=(_caution(gaps),))
 
 
