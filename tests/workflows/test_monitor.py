@@ -113,4 +113,5 @@ def test_the_series_p_value_fires_among_a_thousand_runs_and_holds_for_dependent_
 def test_a_reference_of_the_first_version_still_judges():
     reference = load_reference(RELEASED / "reference_1.npz", n_jobs=1)
     assert reference.judge(events(100, 1)).result.verdict == "no evidence"
-    assert reference.judge(events(100, 1, shift=1)).result.verdict == "evidence"
+    shifted = reference.judge(events(100, 1).assign(eta=lambda table: table["eta"] + 1)).result
+    assert (shifted.verdict, list(shifted.pulls)) == ("evidence", ["scale"])

@@ -55,7 +55,7 @@ def _over_runs(
     at, top = np.arange(len(runs)) + 1, limits[1] - 0.03 * (limits[1] - limits[0])
     marks = pd.DataFrame({"x": at, "y": np.nan_to_num(axis.place(values), nan=top)})
     marks = marks.assign(item=runs["name"].to_numpy(object), value=values)
-    look = {"size": 9 if len(runs) <= 100 else 5, "tools": ["hover"]}
+    look: dict[str, Any] = {"size": 9 if len(runs) <= 100 else 5, "tools": ["hover"]}
     look["hover_tooltips"] = [("run", "@item"), (axis.label, "@value")]
     layers = [
         hv.Points(marks[chosen], ["x", "y"], ["item", "value"], label=verdict).opts(
@@ -64,7 +64,10 @@ def _over_runs(
         for verdict, (color, marker) in VERDICTS.items()
         if (chosen := (runs["verdict"] == verdict).to_numpy()).any()
     ]
-    options = {"xlabel": "run, in the order of the files", "xlim": (0.5, len(runs) + 0.5)}
+    options: dict[str, Any] = {
+        "xlabel": "run, in the order of the files",
+        "xlim": (0.5, len(runs) + 0.5),
+    }
     if len(runs) <= _MOST_NAMED and not runs["name"].str.contains(r"[$\\]").any():  # No TeX.
         names = [name[-_LONGEST_NAME:] for name in runs["name"]]
         options |= {"xlabel": "run", "xticks": list(zip(at.tolist(), names, strict=True))}

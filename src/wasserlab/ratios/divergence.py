@@ -90,7 +90,7 @@ class Divergence:
         noise = inflation * (ours.covariance + theirs.covariance)
         # The square of a Gaussian vector with mean δ and covariance V has variance 4 δᵀVδ + 2 tr V².
         squares = max(np.sum(noise**2) - inflation**2 * (ours.own_terms + theirs.own_terms), 0)
-        variance = 4 * max(difference @ noise @ difference - squares, 0) + 2 * squares
+        variance = 4 * np.maximum(difference @ noise @ difference - squares, 0) + 2 * squares
         return Distance(float(difference @ difference - np.trace(noise)), float(np.sqrt(variance)))
 
     def _scores(self, x: Floats) -> Floats:

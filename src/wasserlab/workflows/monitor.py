@@ -135,6 +135,6 @@ def _settings(known: Reference, judged: dict[str, Run]) -> tuple[dict[str, Any],
     given = {name: getattr(asked, name) for name in ("expected", "toys")}
     more = {"expected_uncertainty": asked.expected_uncertainty, "data_weight": asked.data_weight}
     given |= {name: value for name, value in more.items() if value} | known.varied.settings
-    used = {"toys": TOYS, "gamma": known.prepared.gammas}
+    used = {"toys": TOYS, **next(iter(judged.values())).result.chosen}
     reading = settings_of(known.dataset) | known.reading.chosen()
     return or_automatic(given, used) | reading, known.seed

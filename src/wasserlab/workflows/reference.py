@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._checks import Floats
 from .._remarks import Remark, Remarked, Remarks, note
 from ..clouds import Clouds
 from ..io.account import Account
 from ..io.dataset import Dataset, read
 from ..io.options import InputOptions, PathLike, Requirements, Source
 from ..io.points import Points
+from ..io.recipe import Recipe
 from ..io.store import Archive, Format, narrowed
 from ..io.table import is_numeric
 from ..parallel import Progress
@@ -27,7 +29,6 @@ from .options import MonitorOptions
 from .parts.cross_checks import cross_checks, objections, refuse_hidden_difference
 from .parts.findings import has_lead, in_units
 from .varied import (
-    Varied,
     Vary,
     check_yield,
     members_of,
@@ -201,12 +202,16 @@ def load_reference(
     Its ``judge`` takes a file or a data frame, applies the stored recipe, and returns a :class:`Run`.
     """
     archive = REFERENCE.load(path)
-    fields, arrays = archive.fields, archive.arrays
+    fields, arrays, recipe = archive.fields, archive.arrays, archive.recipe
+    if recipe is None:
+        raise ValueError(f"{path} is damaged, as it lacks its recipe")
     try:
-        dataset = _dataset(archive, path)
+        dataset = _dataset(archive, recipe, path)
         varied = Vary({name: tuple(pair) for name, pair in fields["vary"].items()})
         for i, name in enumerate(varied.given):
-            varied.sides[name] = tuple(_unpacked(f"{s}{i}_", archive) for s in ("down", "up"))
+            varied.sides[name] = tuple(
+                _unpacked(f"{s}{i}_", archive, recipe) for s in ("down", "up")
+            )
         asked = MonitorOptions(**fields["settings"])
         stored = dataset, varied, fields["roles"], asked, InputOptions(), fields["seed"]
     except KeyError as error:
@@ -236,8 +241,13 @@ _ACCOUNT = "source", "columns", "left_out", "share_kept", "dropped"
 
 def _needs(roles: Mapping[str, str], varied: Vary) -> Requirements:
     # The members of a variation's file are paired with the reference's by their order.
-    how = {"weighs_clouds": True, "scales_events": True, "analysed": not varied.given}
-    return Requirements(members="either", roles=roles, **how)
+    return Requirements(
+        members="either",
+        roles=roles,
+        weighs_clouds=True,
+        scales_events=True,
+        analysed=not varied.given,
+    )
 
 
 def _packed(prefix: str, members: Any, weights: Any) -> dict[str, Any]:
@@ -251,9 +261,9 @@ def _packed(prefix: str, members: Any, weights: Any) -> dict[str, Any]:
     return {prefix + name: array for name, array in arrays.items()}
 
 
-def _unpacked(prefix: str, archive: Archive) -> Varied:
+def _unpacked(prefix: str, archive: Archive, recipe: Recipe) -> tuple[Any, Floats]:
     found = {n.removeprefix(prefix): a for n, a in archive.arrays.items() if n.startswith(prefix)}
-    weights, columns = found["weights"].astype(np.float64), archive.recipe.names
+    weights, columns = found["weights"].astype(np.float64), recipe.names
     if "sizes" in found:
         how = {"weights": found["masses"], "names": found["names"].tolist(), "columns": columns}
         return Clouds.from_flat(found["points"], found["sizes"], **how), weights
@@ -268,9 +278,9 @@ def _as_array(column: pd.Series) -> Any:
     return column.astype("string").fillna("").to_numpy(str)
 
 
-def _dataset(archive: Archive, path: PathLike) -> Dataset:
+def _dataset(archive: Archive, recipe: Recipe, path: PathLike) -> Dataset:
     """Rebuild as much of the reference as is needed to check runs against it."""
-    fields, (members, weights) = archive.fields, _unpacked("", archive)
+    fields, (members, weights) = archive.fields, _unpacked("", archive, recipe)
     if isinstance(members, Clouds):
         values, masses, sizes = members.all_points, members.all_masses, members.sizes
         facts = pd.DataFrame({"name": members.names})
@@ -286,4 +296,4 @@ def _dataset(archive: Archive, path: PathLike) -> Dataset:
     stated = fields["account"] | {"source": f"{path}, saved from {fields['account']['source']}"}
     remarks = tuple(Remark(*each) for each in fields["remarks"])
     account = Account(**stated, remarks=remarks, members=facts, kept=carried[[]])
-    return Dataset(points, fields["kind"], archive.recipe, account)
+    return Dataset(points, fields["kind"], recipe, account)

@@ -57,7 +57,9 @@ def table(
 ) -> pd.DataFrame:
     """Return runs.csv. A run whose test is inconclusive gets no number that could be quoted."""
     series = series_p_values([run.result.z for run in judged.values()])
-    rows = {name: {"verdict": UNJUDGED, "problem": fault} for name, fault in faults.items()}
+    rows: dict[str, Any] = {
+        name: {"verdict": UNJUDGED, "problem": fault} for name, fault in faults.items()
+    }
     rows |= {name: _row(run, p) for (name, run), p in zip(judged.items(), series, strict=True)}
     columns = [*_COLUMNS, "verdict", "extrapolated", "findings", "problem"]
     found = pd.DataFrame([{"name": name} | rows[name] for name in names], columns=columns)
@@ -238,7 +240,7 @@ def _as_json(runs: pd.DataFrame, judged: Mapping[str, Run]) -> list[dict[str, ob
 
 
 def _remarks(runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference) -> Remarks:
-    """Say each kind of remark once, for the first run that has it, and name the others."""
+    """Say each kind of remark once, and name the runs that have it, unless all do alike."""
     first = reference.dataset
     known = set(first.account.remarks)
     by_code: dict[str, dict[str, Remark]] = defaultdict(dict)
@@ -255,7 +257,10 @@ def _remarks(runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference
     for remarks in by_code.values():
         (name, remark), others = next(iter(remarks.items())), list(remarks)[1:]
         likewise = f" Likewise for {listing(others, 4)}." if others else ""
-        said.append(Remark(f"Run {name}: {remark}{likewise}", remark.code, remark.level))
+        text = f"In {name}: {remark}{likewise}"
+        if len(remarks) == len(runs) and len(set(remarks.values())) == 1:
+            text = remark
+        said.append(Remark(text, remark.code, remark.level))
     return tuple(said)
 
 
