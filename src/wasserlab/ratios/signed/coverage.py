@@ -12,7 +12,6 @@ from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
 from ..._checks import Floats
-from ..views.regions import _roundest as roundest
 
 #: A region is a gap if filling it would take weights this many times the usual one.
 LARGEST_RATIO = 20
@@ -95,9 +94,22 @@ def gaps(
             yield Gap(bounds, int(ours.sum()), int(theirs.sum()), weight, absolute)
         elif (j := tree.tree_.feature[node]) >= 0:
             name, below = source.columns[j], int(tree.tree_.threshold[node])
-            edge = roundest(*levels[j][below : below + 2])
+            edge = _round_between(*levels[j][below : below + 2].tolist())
             low, high = bounds.get(name, (-np.inf, np.inf))
             yield from search(tree.tree_.children_left[node], bounds | {name: (low, edge)})
             yield from search(tree.tree_.children_right[node], bounds | {name: (edge, high)})
 
     return sorted(search(0, {}), key=lambda gap: -gap.absolute_share)
+
+
+def _round_between(low: float, high: float) -> float:
+    """Return the number with the fewest digits that lies well between two values.
+
+    >>> _round_between(9.993, 10.004), _round_between(2, 3)
+    (10.0, 2.5)
+    """
+    middle, reach = (low + high) / 2, 0.49 * (high - low)
+    digits = -int(np.log10(max(abs(low), abs(high)))) - 1
+    while abs(round(middle, digits) - middle) > reach:
+        digits += 1
+    return round(middle, digits) + 0.0
