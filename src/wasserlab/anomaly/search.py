@@ -128,10 +128,11 @@ class RegionSearch:
         # The rows are sorted before they are shuffled, so that their given order changes nothing.
         shuffled = rng.permutation(np.argsort(rows @ rng.normal(size=rows.shape[1])))
         self.centres = VectorSearch(np.unique(rows[shuffled[: isqrt(len(rows))]], axis=0))
-        self.regions = [shuffled[each] for each in self._by_region(rows[shuffled])]
+        self.regions = self._by_region(rows, shuffled)
 
     def query(self, new: Any, k: int) -> Neighbours:
-        rows, regions = (self.rows, self.regions) if new is None else (new, self._by_region(new))
+        rows = self.rows if new is None else new
+        regions = self.regions if new is None else self._by_region(new, np.arange(len(new)))
         indices, distances = np.empty((len(rows), k), np.int64), np.empty((len(rows), k))
         occupied = [(i, members) for i, members in enumerate(regions) if len(members)]
         for region, members in tracked(occupied, len(occupied), "Neighbours", self.progress):
@@ -145,10 +146,12 @@ class RegionSearch:
             indices[members], distances[members] = found.indices, found.distances
         return Neighbours(indices, distances)
 
-    def _by_region(self, rows: Floats) -> list[Ints]:
-        regions = self.centres.query(rows, 1).indices[:, 0]
+    def _by_region(self, rows: Floats, order: Ints) -> list[Ints]:
+        """Return the numbers of the rows in each region, in this order."""
+        parts = (rows[order[part]] for part in blocks(len(rows), 2**16))
+        regions = np.concatenate([self.centres.query(part, 1).indices[:, 0] for part in parts])
         ends = np.cumsum(np.bincount(regions, minlength=len(self.centres.rows)))
-        return np.split(np.argsort(regions, kind="stable"), ends[:-1])
+        return np.split(order[np.argsort(regions, kind="stable")], ends[:-1])
 
 
 def _without(own: Ints, found: Neighbours) -> Neighbours:

@@ -136,24 +136,30 @@ def _gradient(x: Floats, y: Floats, starts: Ints, neighbours: Ints, affinities: 
 
     The sum over all pairs is in single precision, which doubles its speed.
     """
-    attraction, repulsion, total = np.zeros((len(x), 2)), np.empty((len(x), 2)), 0.0
-    one = np.float32(1)
+    one, total = np.float32(1), 0.0
+    push_x, push_y, pull = np.zeros_like(x), np.zeros_like(y), np.empty((len(x), 2))
     for i in range(len(x)):
+        own_x, own_y = x[i], y[i]
         weight = along_x = along_y = np.float32(0)
-        for j in range(len(x)):
-            dx, dy = x[i] - x[j], y[i] - y[j]
+        for j in range(i):
+            dx, dy = own_x - x[j], own_y - y[j]
             w = one / (one + dx * dx + dy * dy)
-            weight += w * np.float32(j != i)
+            weight += w
             along_x += w * w * dx
             along_y += w * w * dy
-        repulsion[i, 0], repulsion[i, 1] = along_x, along_y
-        total += weight
-        for edge in range(starts[i], starts[i + 1]):
-            dx, dy = x[i] - x[neighbours[edge]], y[i] - y[neighbours[edge]]
-            pull = affinities[edge] / (1 + dx * dx + dy * dy)
-            attraction[i, 0] += pull * dx
-            attraction[i, 1] += pull * dy
-    return attraction - repulsion / max(total, 1e-12)
+            push_x[j] -= w * w * dx
+            push_y[j] -= w * w * dy
+        push_x[i], push_y[i] = along_x, along_y
+        total += 2 * weight
+        pull_x = pull_y = 0.0
+        for edge in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            near = np.uint64(neighbours[edge])
+            dx, dy = own_x - x[near], own_y - y[near]
+            strength = affinities[edge] / (one + dx * dx + dy * dy)
+            pull_x += strength * dx
+            pull_y += strength * dy
+        pull[i, 0], pull[i, 1] = pull_x, pull_y
+    return pull - np.column_stack((push_x, push_y)) / total
 
 
 def _of_unit_size(distances: Floats) -> Floats:
