@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if argv[:1] not in (["app"], ["notebooks"]):
             # The libraries make a million lasting objects as they load. Searching those for garbage
             # again and again, and once more at exit, would take a fifth of a small command's time.
-            gc.set_threshold(100_000)
+            gc.set_threshold(1_000_000)
             atexit.register(gc.freeze)
     return copy_context().run(_run, list(argv))
 

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from .._checks import MAX_DRAWS, Floats, Seed, as_floats, as_rows, count
 from ..anomaly.evaluation import Evaluation, evaluate
@@ -87,6 +86,8 @@ class InjectionStudy:
     @cached_property
     def ceiling(self) -> Evaluation:
         """How well one can do with the labels: boosted trees trained on the events not kept aside."""
+        from sklearn.ensemble import HistGradientBoostingClassifier  # No command should wait for it.
+
         rows = np.concatenate([self._all_background, self._signal])
         labels = np.arange(len(rows)) >= len(self._all_background)
         trees = HistGradientBoostingClassifier(
