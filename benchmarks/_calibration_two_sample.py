@@ -2,8 +2,12 @@
 
 import warnings
 from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 from _calibration_cell import BROKEN, CLEAN, REPAIRABLE, Cell, Outcome
 from scipy.signal import lfilter
 
@@ -11,8 +15,9 @@ import wasserlab as wl
 from wasserlab._remarks import objects
 from wasserlab.datasets import nplm, top_tagging
 from wasserlab.ratios import PreparedReference, SmallReferenceWarning
+from wasserlab.workflows.compare import compare
 
-SETTINGS = {"toys": 19, "landmarks": 20, "n_jobs": 1}
+SETTINGS = {"toys": 19, "n_jobs": 1}
 REFERENCE, DATA, SHIFT = 1200, 200, 0.35
 
 
@@ -21,10 +26,16 @@ def outcome(result):
     return Outcome(result.p_value, "inconclusive" if objects(result.remarks) else "")
 
 
+# The default test runs, with all its views, but its kernel is made smaller to be quick.
+fewer_landmarks = patch("wasserlab.ratios.two_sample.model.TEST_LANDMARKS", 20)
+
+
+@fewer_landmarks
 def pooled(reference, data, rng, **options):
     return outcome(wl.two_sample_test(reference, data, random_state=rng, **SETTINGS | options))
 
 
+@fewer_landmarks
 def prepared(reference, data, rng, **options):
     return outcome(PreparedReference(reference, random_state=rng, **SETTINGS | options).test(data))
 
@@ -77,6 +88,20 @@ def rounded_and_single(reference, data, rng):
     return reference.round(1), data.round(1).astype("f4")
 
 
+def unlike_columns(x, rng):
+    """Add a near copy of a column, an exact sum, a code with rare values, a flag and a heavy tail."""
+    n = len(x)
+    twin, codes = x[:, 1] + rng.normal(0, 0.01, n), rng.zipf(2, n).clip(max=200)
+    return np.c_[x, twin, x.sum(axis=1), codes, rng.random(n) < 0.02, rng.standard_cauchy(n)]
+
+
+def memorised(reference, data, rng):
+    return reference, rng.choice(reference, len(data), replace=False) + rng.normal(
+        0, 1e-6, data.shape
+    )
+
+
+UNLIKE = "seven columns: collinear, codes, a flag, a heavy tail"
 MESSES = {
     "clean": (clean, CLEAN),
     "each row twice": (alike(lambda x, rng: np.repeat(x, 2, axis=0)), REPAIRABLE),
@@ -96,6 +121,8 @@ MESSES = {
     "5% of one column at −999": (alike(missing), REPAIRABLE),
     "5% at −999 in the data alone": (lambda r, d, rng: (r, missing(d, rng)), BROKEN),
     "one column offset by 1e9": (alike(lambda x, rng: x + np.array([1e9, 0])), CLEAN),
+    UNLIKE: (alike(unlike_columns), CLEAN),
+    "data that repeat the reference's rows": (memorised, BROKEN),
     "lognormal columns": (alike(lambda x, rng: np.exp(1.5 * x)), CLEAN),
 }
 EVERY_FORM = [
@@ -104,6 +131,7 @@ EVERY_FORM = [
     "constant column, float64 against float32",
     "one reference value of 99999",
     "5% of one column at −999",
+    UNLIKE,
 ]
 
 
@@ -139,6 +167,72 @@ def importance_weighted(reference, data, rng):
 def very_uneven(reference, data, rng):
     weights = rng.lognormal(0, 1, len(reference))
     return pooled(reference, data[:50], rng, reference_weight=weights.clip(max=15))
+
+
+def nearly_equal(reference, data, rng):
+    return pooled(reference, data[:60], rng, data_weight=np.append(np.full(59, 0.3), 0.1 + 0.2))
+
+
+def weighted_data(reference, data, rng):
+    """The data are drawn 1.2 times too wide, and weighted back."""
+    weights = np.exp((1 - 1.2**2) / 2 * data[:, 0] ** 2)
+    return pooled(reference, data * [1.2, 1], rng, data_weight=weights)
+
+
+def signed(reference, data, rng):
+    return pooled(
+        reference, data, rng, reference_weight=rng.choice([1, 1, 1, 1, -1], len(reference))
+    )
+
+
+def in_subjects(reference, data, rng):
+    """Each ten rows share an offset."""
+    subjects = np.arange(len(reference) + len(data)) // 10
+    both = np.concatenate([reference, data]) + rng.normal(0, 0.5, (subjects[-1] + 1, 2))[subjects]
+    first, second = np.split(subjects, [len(reference)])
+    x, y = np.split(both, [len(reference)])
+    return pooled(x, y, rng, reference_subjects=first, data_subjects=second)
+
+
+def in_batches(reference, data, rng):
+    """The second batch is shifted, and holds most of the data."""
+    first, second = rng.random(len(reference)) < 0.3, rng.random(len(data)) < 0.7
+    x, y = reference + np.outer(first, [1, 1]), data + np.outer(second, [1, 1])
+    return pooled(x, y, rng, reference_batches=first, data_batches=second)
+
+
+def uncertain_scale(reference, data, rng, sigma=0.1):
+    x, y = np.exp(reference / 2), np.exp(data / 2) * [1, rng.normal(1, sigma)]
+    return pooled(x, y, rng, variations={"scale": (x * [1, 1 - sigma], x * [1, 1 + sigma])})
+
+
+def uncertain_weights(reference, data, rng, sigma=0.2):
+    """Weights that tilt a Gaussian shift its mean."""
+    tilts = tuple(np.exp(side * sigma * reference[:, 1]) for side in (-1, 1))
+    return pooled(
+        reference, data + np.array([0, rng.normal(0, sigma)]), rng, variations={"tilt": tilts}
+    )
+
+
+@fewer_landmarks
+def from_files(reference, data, rng, columns=("a", "b"), **options):
+    with TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in ("reference.csv", "data.csv")]
+        for path, rows in zip(paths, (reference, data), strict=True):
+            pd.DataFrame(rows, columns=columns).to_csv(path, index=False)
+        seed = int(rng.integers(2**31))
+        return outcome(compare(*paths, random_state=seed, **SETTINGS, **options).result)
+
+
+def blanked(reference, data, rng):
+    data[data[:, 1] > 1.3, 1] = np.nan
+    return reference, data
+
+
+def two_conventions(reference, data, rng):
+    reference[:, 1] = rng.uniform(-np.pi, np.pi, len(reference))
+    data[:, 1] = rng.uniform(0, 2 * np.pi, len(data))
+    return reference, data
 
 
 def in_time(n, rng, correlation):
@@ -186,7 +280,7 @@ def run_tubes(rng, test, sizes, signal=False, counts=(60, 20), change=None, weig
         masses = [rng.uniform(0.5, 1.5, len(each)) for each in points] if weights else None
         samples.append(wl.Clouds(points, masses))
     with warnings.catch_warnings(action="ignore", category=SmallReferenceWarning):
-        return test(*samples, rng, slices=4, landmarks=10)
+        return test(*samples, rng, slices=4)
 
 
 def tubes_cell(name, words, target=CLEAN, quick_runs=0, test=pooled, **design):
@@ -217,6 +311,7 @@ def run_jets(rng, tops=0):
 ROWS, CLOUDS = "Two-sample test, rows", "Two-sample test, clouds"
 WITH_YIELD = "Two-sample test, with the yield"
 WEIGHTED, PREPARED = "Two-sample test, weighted reference", "Two-sample test, prepared reference"
+GAUSSIAN, FILES = "Two-sample test, Gaussian toys", "Two-sample test, from files"
 QUICK = {"each row twice": 40, "constant column, float64 against float32": 15}
 SMALLER, FAR_SIGNAL = [(400, 400), (100, 100)], "clean; the signal is 5% of rows moved by 30σ"
 
@@ -228,6 +323,28 @@ CELLS = [
     time_cell(ROWS, pooled, "rows in time"),
     time_cell(ROWS, pooled, "rows in time, in the data alone", in_reference=0),
     rows_cell(ROWS, pooled, FAR_SIGNAL, clean, CLEAN, some_far),
+    rows_cell(ROWS, nearly_equal, "60 weights that differ by a rounding error", clean, CLEAN),
+    rows_cell(ROWS, in_subjects, "subjects of ten rows", clean, CLEAN),
+    rows_cell(ROWS, in_batches, "two batches, unequally shared", clean, CLEAN),
+    rows_cell(ROWS, uncertain_scale, "a declared scale uncertainty of 10%", clean, REPAIRABLE),
+    rows_cell(ROWS, uncertain_weights, "a declared variation of the weights", clean, REPAIRABLE),
+    rows_cell(GAUSSIAN, weighted_data, "data drawn too wide and weighted back", clean, CLEAN),
+    rows_cell(GAUSSIAN, signed, "a fifth of the reference's weights negative", clean, CLEAN),
+    rows_cell(GAUSSIAN, signed, f"the same with {UNLIKE}", *MESSES[UNLIKE]),
+    rows_cell(
+        FILES,
+        partial(from_files, drop_missing=True),
+        "the data's high values blank",
+        blanked,
+        BROKEN,
+    ),
+    rows_cell(
+        FILES,
+        partial(from_files, columns=("a", "phi")),
+        "φ from 0 against from −π",
+        two_conventions,
+        REPAIRABLE,
+    ),
     *(rows_cell(WITH_YIELD, with_yield, words, *MESSES[words]) for words in EVERY_FORM),
     scale_cell(0.1),
     scale_cell(0.15),

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from ..views.base import MOST_LEADS, Lead, Sides
+from ..views.base import MOST_LEADS, Lead, Sides, View
 from ..views.finding import Finding
 from ..views.moments import MEAN, SPREAD
+from ..views.regions import BOXES, RANGE
 from .design import Design
 from .model import Model
 from .null import TAIL_TOYS, Null
@@ -22,6 +24,14 @@ from .viewing import Seen, batch_factors
 SUPPORT = 0.05
 #: Each further column must raise a lead's −ln p by this much, to rank it above a simpler one.
 PENALTY_A_COLUMN = 3.0
+
+
+class Supported(NamedTuple):
+    """A lead with its −ln p and its Z, both of which allow for every other lead."""
+
+    lead: Lead
+    strength: float
+    z: float
 
 
 def view_results(toys: Toys, null: Null, inflation: float) -> tuple[ViewResult, ...]:
@@ -49,7 +59,13 @@ def locate(
 ) -> tuple[tuple[Finding, ...], dict[str, float]]:
     """Return the findings, strongest first, and each column's share of their evidence."""
     findings, evidence = [], dict.fromkeys(sides.names, 0.0)
-    for lead, strength, z in _distinct(_supported(seen, null, inflation))[:MOST_LEADS]:
+    views = [view for family in seen.families for view in family.views]
+    # What a search for a range gains by chance alone, four times in five at most.
+    gain = (
+        np.quantile(null.t[:, null.widths + views.index(RANGE)], 0.8) if RANGE in views else np.inf
+    )
+    supported = _supported(seen.leads(), views, null, inflation)
+    for lead, strength, z in _distinct(supported, gain * inflation)[:MOST_LEADS]:
         findings.append(replace(lead.describe(sides), z=min(z, most_z)))
         for name in findings[-1].columns:
             evidence[name] = max(evidence[name], strength)
@@ -57,16 +73,17 @@ def locate(
     return tuple(findings), {name: value / total for name, value in evidence.items()}
 
 
-def _supported(seen: Seen, null: Null, inflation: float) -> list[tuple[Lead, float, float]]:
-    """Return each supported lead with its −ln p and its Z, both allowing for every other lead."""
-    views = [view for family in seen.families for view in family.views]
+def _supported(
+    leads: list[Lead], views: list[View], null: Null, inflation: float
+) -> list[Supported]:
+    """Return the leads that few toys can match."""
     naming = [k for k, view in enumerate(views, null.widths) if view.largest]
     if not naming:
         return []
     log_shares = np.log(null.weights / null.weights[naming].sum())
     strongest_in_toys = (null.surprises + log_shares)[:, naming].max(axis=1)
     supported = []
-    for lead in seen.leads():
+    for lead in leads:
         k = null.widths + views.index(lead.view)
         t = np.full(len(null.weights), lead.t / inflation)
         strength = float(null.surprise(t)[k] + log_shares[k])
@@ -74,25 +91,39 @@ def _supported(seen: Seen, null: Null, inflation: float) -> list[tuple[Lead, flo
         log_p = np.log((1 + beyond) / (1 + len(null.t)))
         if log_p <= np.log(SUPPORT):
             log_p = min(log_p, -strength) if beyond < TAIL_TOYS else log_p
-            supported.append((lead, max(strength, 1.0), -float(special.ndtri_exp(log_p))))
+            supported.append(Supported(lead, max(strength, 1.0), -float(special.ndtri_exp(log_p))))
     return supported
 
 
-def _distinct(leads: list[tuple[Lead, float, float]]) -> list[tuple[Lead, float, float]]:
+def _distinct(leads: list[Supported], gain: float) -> list[Supported]:
     """Rank the leads, and leave out those that only show a stronger one from another side.
 
-    Those share a column with it in another view, unless they are means or spreads that make up
-    much of a box.
+    A lead gives way to a box around it, if each further column raises Z² by more than this ``gain``.
     """
-    kept: list[tuple[Lead, float, float]] = []
-    for lead, strength, z in sorted(
-        leads, key=lambda each: PENALTY_A_COLUMN * len(each[0].columns) - each[1]
-    ):
-        overlapping = [
-            lead.view in (MEAN, SPREAD) and len(other.columns) > 1 and strength > stronger / 2
-            for other, stronger, _ in kept
-            if other.view != lead.view and set(other.columns) & set(lead.columns)
-        ]
-        if all(overlapping):
-            kept.append((lead, strength, z))
+    ranked = sorted(
+        leads, key=lambda each: PENALTY_A_COLUMN * len(each.lead.columns) - each.strength
+    )
+    boxes = [each.lead for view in BOXES for each in leads if each.lead.view is view]
+    kept: list[Supported] = []
+    for each in ranked:
+        if any(_repeats(each, stronger) for stronger in kept):
+            continue
+        lead = each.lead
+        for box in boxes:
+            further = len(box.columns) - len(lead.columns)
+            is_new = all(other.lead is not box for other in kept)
+            if is_new and set(lead.columns) < set(box.columns) and box.t > lead.t + further * gain:
+                lead = box
+        kept.append(each._replace(lead=lead))
     return kept
+
+
+def _repeats(weaker: Supported, stronger: Supported) -> bool:
+    """Whether two views have seen one thing. A mean or a spread that makes up much of a box is news."""
+    lead, other = weaker.lead, stronger.lead
+    if lead is not other and (
+        lead.view == other.view or set(lead.columns).isdisjoint(other.columns)
+    ):
+        return False
+    is_part = lead.view in (MEAN, SPREAD) and len(other.columns) > 1
+    return not (is_part and weaker.strength > stronger.strength / 2)

@@ -78,7 +78,9 @@ def fit_chi2(toys: ArrayLike, *, scaled: bool = True) -> ChiSquareFit:
     dof, scale = (
         _matching_chi2(root.mean(), root.var(ddof=1)) if scaled else (np.mean(root**3), 1.0)
     )
-    goodness = stats.ks_1samp(values, lambda t: special.chdtr(dof, np.maximum(t, 0) / scale))
+    goodness = stats.ks_1samp(
+        values, lambda t: special.chdtr(dof, np.maximum(t, 0) / scale), method="asymp"
+    )
     return ChiSquareFit(float(dof), float(scale), float(goodness.pvalue))
 
 
@@ -154,9 +156,14 @@ class Null:
         return np.where(self._largest, _surprise(t), _roots(t))
 
     def _surprises(self, t: Floats, mean: Floats, variance: Floats) -> Floats:
-        z = _chi2_z(t, *_matching_chi2(np.maximum(mean, 1e-4), variance))
+        dof, scale = _matching_chi2(np.maximum(mean, 1e-4), variance)
+        of_sums = -special.log_ndtr(-_chi2_z(t, dof, scale))
+        if len(self.weights[self._counted]) > self.widths:
+            # A kernel that hardly varies can still jump, as its overflow bin does. Such toys would
+            # drown the views, so no tail may fall faster than that of a likelihood ratio.
+            of_sums = np.minimum(of_sums, 1 + np.maximum(t - dof * scale, 0) / 2)
         of_largest = _gumbel_surprise(_surprise(t), mean, variance, self._tails)
-        return np.where(self._largest, of_largest, -special.log_ndtr(-z))
+        return np.where(self._largest, of_largest, of_sums)
 
     def surprise(self, t: ArrayLike) -> Floats:
         """Return −ln p of each statistic's t, under its fitted law."""

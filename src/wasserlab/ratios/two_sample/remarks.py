@@ -124,7 +124,9 @@ def drift(in_reference: bool, in_data: bool) -> Remarks:
 
 def extreme_values(reference: EventSample, data: EventSample, differ: bool) -> Remarks:
     """Name extreme values, such as placeholders, if they may be why the samples ``differ``."""
-    if not differ:
+    # Only values that are frequent enough to occur among ten times the data can matter.
+    some = reference.points[:: max(len(reference.points) // (10 * len(data.points)), 1)]
+    if not differ or not extremes(np.concatenate([some, data.points])).any():
         return ()
     values = np.concatenate([reference.points, data.points])
     marked = extremes(values)

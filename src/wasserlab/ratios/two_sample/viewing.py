@@ -12,7 +12,7 @@ import numpy as np
 from ..._checks import Floats, Ints
 from ..._remarks import Remarks, note
 from ..views import table_views
-from ..views.base import Family, Lead, View
+from ..views.base import Family, Lead, Look, View
 from ..views.contrast import Contrast, Counts
 from ..views.summaries import Summaries
 from .samples import EventSample, Space
@@ -33,13 +33,17 @@ class Seen:
     families: Sequence[Family]
     contrast: Contrast
 
+    @cached_property
+    def _looks(self) -> list[Look]:
+        return [family.look(self.contrast) for family in self.families]
+
     def statistics(self) -> list[float]:
         """Return the t of each view."""
-        return [t for family in self.families for t in family.statistics(self.contrast)]
+        return [t for look in self._looks for t in look.t]
 
     def leads(self) -> list[Lead]:
         """Return the largest differences in each view."""
-        return [lead for family in self.families for lead in family.leads(self.contrast)]
+        return [lead for look in self._looks for lead in look.leads()]
 
 
 @dataclass(frozen=True, eq=False)

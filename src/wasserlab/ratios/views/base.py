@@ -62,6 +62,14 @@ class Lead:
     describe: Callable[[Sides], Finding]
 
 
+@dataclass(frozen=True, eq=False)
+class Look:
+    """The ``t`` of each view of a family. Its ``leads`` are only worked out for the data."""
+
+    t: list[float]
+    leads: Callable[[], Iterator[Lead]]
+
+
 class Family(ABC):
     """Views that share their sums. Its constructor sets scales and bins, and :meth:`on` its rows."""
 
@@ -76,12 +84,8 @@ class Family(ABC):
         """Return this family with further rows, which are no part of the reference."""
 
     @abstractmethod
-    def statistics(self, contrast: Contrast) -> list[float]:
-        """Return the t of each view."""
-
-    @abstractmethod
-    def leads(self, contrast: Contrast) -> Iterator[Lead]:
-        """Yield the largest differences."""
+    def look(self, contrast: Contrast) -> Look:
+        """Return what the views see in one contrast."""
 
 
 class Encoded(Family):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._checks import Floats, Ints
-from .base import Encoded, Lead, Sides, View, excess_squared, highest
+from .base import Encoded, Lead, Look, Sides, View, excess_squared, highest
 from .contrast import Contrast
 from .finding import Finding
 
@@ -48,20 +48,16 @@ class Codes(Encoded):
     def summarise(self) -> None:
         self._sums = self._tally(self.rows, self.weights)
 
-    def _deviances(self, contrast: Contrast) -> tuple[Floats, Floats]:
-        """Return Z² of each code, and of each column's sum over its codes."""
+    def look(self, contrast: Contrast) -> Look:
         listed = self._tally(self.rows[contrast.rows], contrast.values)
         sums = contrast.with_reference(listed, self._sums)
         t = contrast.deviance(sums)
         # Less each code's share of the rows, the sum is a χ².
         total = np.add.reduceat(t * np.maximum(1 - sums[:, 1] / contrast.variance, 0), self._starts)
-        return t, excess_squared(total, self._sizes - 2)
+        whole = excess_squared(total, self._sizes - 2)
+        return Look([float(t.max()), float(whole.max())], partial(self._leads, t, whole))
 
-    def statistics(self, contrast: Contrast) -> list[float]:
-        return [float(t.max()) for t in self._deviances(contrast)]
-
-    def leads(self, contrast: Contrast) -> Iterator[Lead]:
-        of_codes, of_columns = self._deviances(contrast)
+    def _leads(self, of_codes: Floats, of_columns: Floats) -> Iterator[Lead]:
         each = np.split(of_codes, self._starts[1:])
         for (j, codes), t, whole in zip(self._codes.items(), each, of_columns, strict=True):
             for k in highest(t, 3):

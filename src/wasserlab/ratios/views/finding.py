@@ -64,8 +64,9 @@ class Finding:
         observed, expected = self.observed, self.expected
         if self.kind == "region":
             where = " and ".join(map(_range, self.columns, self.limits))
-            events = "1 event" if observed == 1 else f"{_count(observed)} events"
-            return f"{where}: {events} where {_count(expected)} were expected"
+            events = "1 event" if round(observed) == 1 else f"{round(observed):,} events"
+            usual = f"{expected:,.0f}" if expected >= 10 else f"{expected:.1f}"
+            return f"{where}: {events} where {usual} were expected"
         if self.kind == "level":
             way, (seen, usual) = (
                 "higher" if observed > expected else "lower",
@@ -110,7 +111,3 @@ def _apart(first: float, second: float) -> tuple[str, str]:
     """Write two numbers to the second digit of their difference."""
     decimals = 1 - int(np.floor(np.log10(abs(first - second) or 1.0)))
     return _number(round(first, decimals), 15), _number(round(second, decimals), 15)
-
-
-def _count(events: float) -> str:
-    return f"{events:,.0f}" if events >= 10 or events == round(events) else f"{events:.1f}"

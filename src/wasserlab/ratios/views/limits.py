@@ -13,8 +13,8 @@ from ..._screening.extremes import single_precision
 from .base import Sides
 from .finding import Finding
 
-#: Rounder limits may lower a region's Z² to this share.
-KEPT = 0.93
+#: Each rounder limit may lower a region's Z² to this share.
+KEPT = 0.96
 
 
 def counted(limits: dict[int, tuple[float, float]], sides: Sides) -> Finding:
@@ -27,7 +27,7 @@ def counted(limits: dict[int, tuple[float, float]], sides: Sides) -> Finding:
         # Nearly all the events say less than the few that are left.
         low, high = box[0]
         box, marks = [[high, np.inf] if np.isinf(low) else [-np.inf, low]], ~marks
-    least = KEPT * _z_squared(a[marks.all(axis=0)], a @ a)
+    whole = float(a @ a)
 
     for k, (column, ends) in enumerate(zip(values, box, strict=True)):
         others = np.delete(marks, k, axis=0).all(axis=0)
@@ -36,8 +36,11 @@ def counted(limits: dict[int, tuple[float, float]], sides: Sides) -> Finding:
         if len(inside) > 1 and not np.ptp(inside):
             ends[:] = inside[0], inside[0]
         for side in (0, 1) if ends[0] < ends[1] else ():
-            for ends[side] in _rounder(ends[side], 2 * side - 1):
-                if _z_squared(weights[_within(near, *ends)], a @ a) >= least:
+            least = KEPT * _z_squared(weights[_within(near, *ends)], whole)
+            trials = _rounder(ends[side], 2 * side - 1)
+            for limit in trials:
+                ends[side] = limit
+                if _z_squared(weights[_within(near, *ends)], whole) >= least:
                     break
         marks[k] = _within(column, *ends)
 

@@ -17,7 +17,7 @@ from scipy import special, stats
 from ..._checks import Floats
 from ...kernels.feature_map import row_blocks
 from ..solvers.linear import weighted_gram
-from .base import Encoded, Lead, Sides, Varied, View, highest
+from .base import Encoded, Lead, Look, Sides, Varied, View, highest
 from .contrast import Contrast
 from .finding import Finding, Kind
 
@@ -72,7 +72,9 @@ class Moments(Encoded):
         self._sizes = np.abs(scores).mean(axis=0) if self._pairs and d <= MOST_FOR_SIZES else None
         # The ridge keeps directions that few rows have measured from counting too much.
         variances, axes = np.linalg.eigh(scores.T @ scores / n)
-        self._whitening = (axes / np.sqrt(np.maximum(variances, 0) + 0.01 + d / n)).astype(np.float32)
+        self._whitening = (axes / np.sqrt(np.maximum(variances, 0) + 0.01 + d / n)).astype(
+            np.float32
+        )
         self._places = self._entries(d)
         together = (MEANS, COVARIANCES) if self._pairs else (MEANS,)
         self.views = (*self._places, *together) if d > 1 else (*self._places,)
@@ -153,7 +155,7 @@ class Moments(Encoded):
         first, second = self._places[view]
         return matrix[first if self._pairs else np.minimum(first, 1), second]
 
-    def statistics(self, contrast: Contrast) -> list[float]:
+    def look(self, contrast: Contrast) -> Look:
         difference, variance = self._differences(contrast)
         squares, whitening = difference**2 / variance, self._whitening
         t = {view: self._at(squares, view).max() for view in self._places}
@@ -162,13 +164,12 @@ class Moments(Encoded):
             scores = slice(1, 1 + len(whitening))
             whitened = whitening.T @ difference[scores, scores].astype(np.float32) @ whitening
             t[COVARIANCES] = np.sum(whitened**2) / (2 * contrast.variance)
-        return [float(t[view]) for view in self.views]
+        return Look([float(t[view]) for view in self.views], partial(self._leads, squares))
 
-    def leads(self, contrast: Contrast) -> Iterator[Lead]:
-        difference, variance = self._differences(contrast)
+    def _leads(self, squares: Floats) -> Iterator[Lead]:
         d = len(self._whitening)
         for view, places in self._places.items():
-            t = self._at(difference**2 / variance, view)
+            t = self._at(squares, view)
             for k in highest(t):
                 columns = tuple(dict.fromkeys(int(at[k] - 1) % d for at in places if at[k]))
                 yield Lead(view, t[k], columns, partial(measured, KINDS[view], columns))

@@ -16,11 +16,11 @@ from scipy import special
 
 from ..._checks import Floats, Ints
 from . import search
-from .base import Encoded, Lead, View, excess_squared, highest
+from .base import Encoded, Lead, Look, View, excess_squared, highest
 from .contrast import Contrast
 from .limits import counted
 
-CUMULATIVE = View("the cumulative distribution of one column")
+CUMULATIVE = View("the cumulative distribution of one column", 2.0)
 RANGE = View("the events in a range of one column")
 GRID = View("the events on a grid of two columns", 0.5)
 BOXES = (
@@ -94,12 +94,13 @@ class Regions(Encoded):
             candidates[view] = boxes, t
         return candidates
 
-    def statistics(self, contrast: Contrast) -> list[float]:
-        candidates = self._candidates(contrast)
-        return [float(candidates[view][1].max()) for view in self.views]
+    def look(self, contrast: Contrast) -> Look:
+        found = self._candidates(contrast)
+        t = [float(found[view][1].max()) for view in self.views]
+        return Look(t, partial(self._leads, found))
 
-    def leads(self, contrast: Contrast) -> Iterator[Lead]:
-        for view, (boxes, t) in self._candidates(contrast).items():
+    def _leads(self, candidates: dict[View, tuple[Ints, Floats]]) -> Iterator[Lead]:
+        for view, (boxes, t) in candidates.items():
             for k in highest(t) if boxes.shape[1] == 1 else highest(t, 1):
                 limits = {}
                 for j, first, end in sorted(boxes[k].tolist()):

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._checks import Floats, Ints
 from ..._screening.extremes import extremes
-from .base import Family, Lead, Sides, View
+from .base import Family, Lead, Look, Sides, View
 from .contrast import Contrast
 from .finding import Finding
 from .moments import MEAN, SPREAD, Moments
@@ -88,11 +88,12 @@ class Residuals(Family):
     def beside(self, table: Floats) -> Self:
         return type(self)(self._relations, self._family.beside(self._relations(table)))
 
-    def statistics(self, contrast: Contrast) -> list[float]:
-        return self._family.statistics(contrast)
+    def look(self, contrast: Contrast) -> Look:
+        inner = self._family.look(contrast)
+        return Look(inner.t, partial(self._leads, inner))
 
-    def leads(self, contrast: Contrast) -> Iterator[Lead]:
-        for lead in self._family.leads(contrast):
+    def _leads(self, inner: Look) -> Iterator[Lead]:
+        for lead in inner.leads():
             if lead.view in VIEWS:
                 columns = self._relations.columns(lead.columns[0])
                 yield Lead(VIEWS[lead.view], lead.t, columns, partial(self._described, lead))

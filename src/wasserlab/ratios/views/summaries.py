@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._checks import Floats
 from ...clouds import Clouds
-from .base import Lead, Sides, Varied, View
+from .base import Lead, Look, Sides, Varied, View
 from .contrast import Contrast
 from .finding import Finding, Kind
 from .moments import MEAN, Moments
@@ -32,15 +32,13 @@ class Summaries(Moments):
         super().__init__(shaping, varied, pairs=False)
         self.views, self._columns = (SUMMARY,), shaping.shape[1] // 2
 
-    def _squares(self, contrast: Contrast) -> Floats:
+    def look(self, contrast: Contrast) -> Look:
         difference, variance = self._differences(contrast)
-        return self._at(difference**2 / variance, MEAN)
+        squares = self._at(difference**2 / variance, MEAN)
+        return Look([float(squares.max())], partial(self._leads, squares))
 
-    def statistics(self, contrast: Contrast) -> list[float]:
-        return [float(self._squares(contrast).max())]
-
-    def leads(self, contrast: Contrast) -> Iterator[Lead]:
-        for k, t in enumerate(self._squares(contrast)):
+    def _leads(self, squares: Floats) -> Iterator[Lead]:
+        for k, t in enumerate(squares):
             yield Lead(SUMMARY, t, (k % self._columns,), partial(self._described, k))
 
     def _described(self, k: int, sides: Sides) -> Finding:

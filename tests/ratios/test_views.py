@@ -1,0 +1,236 @@
+"""The views of a table, against brute force and against planted differences."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import wasserlab as wl
+from wasserlab._remarks import codes
+from wasserlab.datasets.nplm import PAPER_SETTINGS
+from wasserlab.ratios import Finding, PreparedReference
+from wasserlab.ratios.two_sample.statistic import Split
+from wasserlab.ratios.two_sample.viewing import Views
+from wasserlab.ratios.views import search, table_views
+from wasserlab.ratios.views.moments import MEAN, MEANS
+from wasserlab.ratios.views.regions import CUMULATIVE, RANGE, Regions
+
+QUICK = {"toys": 39, "random_state": 0, "n_jobs": 1}
+
+
+def views_on(x):
+    ones = np.ones(len(x))
+    return Views(x, ones, x, [f.on(x, ones) for f in table_views(x, [], range(x.shape[1]))])
+
+
+def statistics(x, in_data):
+    views = views_on(x)
+    t = views.of_split(Split(np.flatnonzero(in_data), in_data.sum())).statistics()
+    return dict(zip(views.views, t, strict=True))
+
+
+def samples(columns=8, seed=0):
+    x = pd.DataFrame(np.random.default_rng(seed).normal(size=(1900, columns))).add_prefix("x")
+    return x[:1500].copy(), x[1500:].copy()
+
+
+def test_the_statistics_are_those_of_the_textbook_tests():
+    rng = np.random.default_rng(0)
+    x, in_data = rng.normal(size=(3000, 2)), np.arange(3000) < 600
+    x[in_data, 1] += 0.25
+    t, data, reference = statistics(x, in_data), x[in_data], x[~in_data]
+    z = stats.ttest_ind(data, reference).statistic
+    assert t[MEAN] == pytest.approx(z[1] ** 2, rel=0.1)
+    assert t[MEANS] == pytest.approx(z @ z, rel=0.1)
+    cramer = stats.cramervonmises_2samp(data[:, 1], reference[:, 1]).statistic
+    assert t[CUMULATIVE] == pytest.approx(np.pi**2 * cramer, rel=0.1)
+
+
+def test_the_range_is_the_best_by_the_likelihood_ratio_of_a_two_by_two_table():
+    rng = np.random.default_rng(1)
+    x, in_data = rng.normal(size=(2000, 1)), np.arange(2000) < 400
+    x[:40] = rng.normal(1, 0.1, (40, 1))
+    bins = Regions(x, np.arange(1)).encode(x)[:, 0]
+    tables = [
+        np.bincount(2 * ((bins >= first) & (bins < end)) + in_data, minlength=4).reshape(2, 2)
+        for first, end in search.RANGES
+    ]
+    best = max(
+        stats.chi2_contingency(table, correction=False, lambda_=0).statistic
+        for table in tables
+        if table.sum(axis=1).all()
+    )
+    assert statistics(x, in_data)[RANGE] == pytest.approx(best, rel=1e-3)
+
+
+@settings(max_examples=8, deadline=None, derandomize=True)
+@given(st.integers(0, 1000), st.integers(1, 5))
+def test_no_view_depends_on_units_on_the_order_of_rows_or_on_where_the_data_are_kept(seed, d):
+    rng = np.random.default_rng(seed)
+    x, in_data = rng.normal(size=(300, d)), np.arange(300) >= 240
+    x[:, 0] = rng.poisson(2, 300)
+    t, order = list(statistics(x, in_data).values()), rng.permutation(300)
+    other = statistics(x[order] * 8 + 3, in_data[order])
+    assert list(other.values()) == pytest.approx(t, rel=1e-3, abs=1e-3)
+    # A prepared reference holds the data apart, and leaves other rows out in their place.
+    apart = Split(np.flatnonzero(in_data), 60, table=x[in_data])
+    assert views_on(x).of_split(apart).statistics() == pytest.approx(t, rel=1e-3, abs=1e-3)
+
+
+def wider(reference, data):
+    data["x5"] *= 1.35
+
+
+def correlated(reference, data):
+    data["x5"] = 0.45 * data.x2 + np.sqrt(1 - 0.45**2) * data.x5
+
+
+def clump(reference, data):
+    data.iloc[:35, [2, 5]] = np.random.default_rng(0).normal(1.2, 0.08, (35, 2))
+
+
+def hole(reference, data):
+    lost = data.x2.between(-1, 0) & data.x5.between(0, 1.3)
+    data[lost] = samples(seed=1)[1][lost]
+
+
+def collinear(reference, data):
+    reference["x5"] = reference.x2 + 0.01 * reference.x5
+    data["x5"] = data.x2 + 0.01 * data.x5 + 0.005
+
+
+def muons(reference, data):
+    rng = np.random.default_rng(0)
+    reference["x5"] = rng.choice([11, 13, 22, 22, 211, 211, 211, 211], len(reference))
+    data["x5"] = rng.choice([13, 13, 22, 22, 211, 211, 211, 211], len(data))
+
+
+@pytest.mark.parametrize(
+    ("plant", "kind", "columns"),
+    [
+        (wider, "spread", {"x5"}),
+        (correlated, "correlation", {"x2", "x5"}),
+        (clump, "region", {"x2", "x5"}),
+        (hole, "region", {"x2", "x5"}),
+        (collinear, "residual", {"x2", "x5"}),
+        (muons, "region", {"x5"}),
+    ],
+)
+def test_a_difference_in_few_columns_is_found_and_named(plant, kind, columns):
+    reference, data = samples()
+    plant(reference, data)
+    result = wl.two_sample_test(reference, data, **QUICK | {"toys": 99})
+    first = result.findings[0]
+    assert result.z > 3.5 and (first.kind, set(first.columns)) == (kind, columns)
+    assert {name for name, share in result.columns.items() if share} == columns
+    assert str(first) in str(result)
+
+
+def weighted_data(reference, data):
+    weights = np.random.default_rng(0).uniform(0.8, 1.2, len(data))
+    return wl.two_sample_test(reference, data, data_weight=weights, **QUICK)
+
+
+def signed_reference(reference, data):
+    weights = np.random.default_rng(0).choice([1, -1], len(reference), p=[0.95, 0.05])
+    return wl.two_sample_test(reference, data, reference_weight=weights, **QUICK)
+
+
+def prepared(reference, data):
+    return PreparedReference(reference, **QUICK).test(data)
+
+
+def subjects(reference, data):
+    first, second = reference.index // 4, data.index // 4
+    return wl.two_sample_test(
+        reference, data, reference_subjects=first, data_subjects=second, **QUICK
+    )
+
+
+def batches(reference, data):
+    """The batch moves another column by far more, and the two samples share it unequally."""
+    first, second = np.arange(len(reference)) % 4 == 0, np.arange(len(data)) % 4 > 0
+    x, y = reference.assign(x0=reference.x0 + 2 * first), data.assign(x0=data.x0 + 2 * second)
+    return wl.two_sample_test(x, y, reference_batches=first, data_batches=second, **QUICK)
+
+
+def uncertain(reference, data):
+    """Another column is shifted by far more, but by only one declared σ."""
+    sides = reference.assign(x0=reference.x0 - 0.6), reference.assign(x0=reference.x0 + 0.6)
+    result = wl.two_sample_test(
+        reference, data.assign(x0=data.x0 + 0.6), variations={"shift": sides}, **QUICK
+    )
+    assert any("left out in x0," in note for note in result.notes)
+    return result
+
+
+@pytest.mark.parametrize(
+    "run", [weighted_data, signed_reference, prepared, subjects, batches, uncertain]
+)
+def test_every_form_of_the_test_has_the_views(run):
+    reference, data = samples()
+    data["x5"] *= 1.5
+    result = run(reference, data)
+    assert result.z > 4 and [(f.kind, f.columns) for f in result.findings] == [("spread", ("x5",))]
+    assert result.findings[0].observed / result.findings[0].expected == pytest.approx(1.5, abs=0.15)
+
+
+def test_a_region_holds_the_events_that_its_sentence_says():
+    reference, data = (each.round(1) * 100 + 500 for each in samples(3))
+    data.iloc[:45, :2] = np.random.default_rng(0).normal(610, 12, (45, 2)).round(-1)
+    found = wl.two_sample_test(reference, data, **QUICK).findings[0]
+    cut = str(found).split(":")[0]
+    assert found.columns == ("x0", "x1") and found.observed == len(data.query(cut))
+    assert found.expected == pytest.approx(len(reference.query(cut)) * len(data) / len(reference))
+    assert all(limit % 1 == 0 for ends in found.limits for limit in ends if np.isfinite(limit))
+
+
+def test_a_difference_with_no_single_place_names_no_column():
+    reference, data = samples(30, seed=1)
+    result = wl.two_sample_test(reference, data + 0.07, **QUICK | {"toys": 99})
+    assert result.z > 2 and not result.findings and not any(result.columns.values())
+
+
+@pytest.mark.filterwarnings("ignore::wasserlab.ratios.SmallReferenceWarning")
+def test_only_the_marker_that_differs_is_named_among_clouds():
+    rng = np.random.default_rng(0)
+    tubes = rng.normal(size=(24, 80, 3)) * [1, 1, 5] + rng.normal(0, [0.1, 0.1, 0.3], (24, 1, 3))
+    tubes[12:, :, 1] += 0.8
+    result = wl.two_sample_test(
+        wl.Clouds(tubes[:12]), wl.Clouds(tubes[12:]), **QUICK | {"toys": 99}
+    )
+    assert result.columns == {"x0": 0, "x1": 1, "x2": 0} and not result.views[0].counts
+    assert result.findings[0].observed == pytest.approx(tubes[12:, :, 1].mean())
+
+
+def test_kernel_settings_leave_the_views_out_of_the_p_value():
+    reference, data = (each.abs() / 8 for each in samples(1))
+    result = wl.two_sample_test(reference, data, **PAPER_SETTINGS | QUICK | {"landmarks": 50})
+    (width,) = result.widths
+    assert result.statistic == width.t and not any(view.counts for view in result.views)
+    assert result.p_value == (1 + np.sum(width.toys >= width.t)) / 40
+
+
+def test_a_variation_of_other_events_leaves_the_kernel_alone_and_says_so():
+    (reference, data), (down, _), (up, _) = (samples(2, seed) for seed in range(3))
+    result = wl.two_sample_test(reference, data, variations={"s": (down - 0.1, up + 0.1)}, **QUICK)
+    assert not result.views and "views-left-out" in codes(result.notes)
+
+
+@pytest.mark.parametrize(
+    ("finding", "sentence"),
+    [
+        (
+            Finding("region", ("m",), 5, 1, 12.3, ((np.log(460), np.log(540)),)),
+            "460 < m < 540: 1 event where 12 were expected",
+        ),
+        (
+            Finding("level", ("m",), 5, np.log(91.43), np.log(91.19)),
+            "m is higher: it centres on 91.43 where 91.19 was expected",
+        ),
+    ],
+)
+def test_a_finding_is_put_back_into_the_units_of_the_file(finding, sentence):
+    assert str(finding.in_units({"m": np.exp})) == sentence
