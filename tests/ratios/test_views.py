@@ -207,7 +207,9 @@ def test_only_the_marker_that_differs_is_named_among_clouds():
 
 def test_kernel_settings_leave_the_views_out_of_the_p_value():
     reference, data = (each.abs() / 8 for each in samples(1))
-    result = wl.two_sample_test(reference, data, **PAPER_SETTINGS | QUICK | {"landmarks": 50})
+    result = wl.two_sample_test(
+        reference, data, **PAPER_SETTINGS | QUICK | {"landmarks": 50, "expected": 400}
+    )
     (width,) = result.widths
     assert result.statistic == width.t and not any(view.counts for view in result.views)
     assert result.p_value == (1 + np.sum(width.toys >= width.t)) / 40
