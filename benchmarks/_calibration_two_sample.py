@@ -14,7 +14,7 @@ from scipy.signal import lfilter
 import wasserlab as wl
 from wasserlab._remarks import objects
 from wasserlab.datasets import nplm, top_tagging
-from wasserlab.ratios import PreparedReference, SmallReferenceWarning
+from wasserlab.ratios import PreparedReference, SmallReferenceWarning, effective_size
 from wasserlab.workflows.compare import compare
 
 SETTINGS = {"toys": 19, "n_jobs": 1}
@@ -179,6 +179,14 @@ def weighted_data(reference, data, rng):
     return pooled(reference, data * [1.2, 1], rng, data_weight=weights)
 
 
+def heavy(reference, data, rng):
+    """The weights of the reference have a tail so long that a few events carry their variance."""
+    more = np.concatenate([reference, rng.normal(size=(3000, 2))])
+    while effective_size(weights := rng.lognormal(0, 1.6, len(more))) < 100:
+        continue
+    return pooled(more, data, rng, reference_weight=weights)
+
+
 def signed(reference, data, rng):
     return pooled(
         reference, data, rng, reference_weight=rng.choice([1, 1, 1, 1, -1], len(reference))
@@ -329,6 +337,7 @@ CELLS = [
     rows_cell(ROWS, uncertain_scale, "a declared scale uncertainty of 10%", clean, REPAIRABLE),
     rows_cell(ROWS, uncertain_weights, "a declared variation of the weights", clean, REPAIRABLE),
     rows_cell(GAUSSIAN, weighted_data, "data drawn too wide and weighted back", clean, CLEAN),
+    rows_cell(GAUSSIAN, heavy, "a few very heavy events", clean, CLEAN),
     rows_cell(GAUSSIAN, signed, "a fifth of the reference's weights negative", clean, CLEAN),
     rows_cell(GAUSSIAN, signed, f"the same with {UNLIKE}", *MESSES[UNLIKE]),
     rows_cell(

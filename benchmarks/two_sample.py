@@ -1,23 +1,24 @@
-"""Power of the two-sample test. calibration.py measures its false alarms.
+"""The two-sample test on the published benchmark and on jets, and its extrapolated Z.
 
-python benchmarks/two_sample.py [published | tail | tops | cms | higgs] ...
+python benchmarks/two_sample.py [published | tail | tops | cms] ...
 
-"cms" and "higgs" read the public data in the folder that WASSERLAB_TEST_DATA names.
+"cms" reads the public data in the folder that WASSERLAB_TEST_DATA names. calibration.py measures
+the false alarms, and power.py the power on tables.
 """
 
 import os
 import sys
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 import wasserlab as wl
 from wasserlab.datasets import nplm, top_tagging
 from wasserlab.ratios import PreparedReference, SmallReferenceWarning
-from wasserlab.ratios.two_sample.null import Null
+from wasserlab.ratios.two_sample.conclusion import _enough
 
 PUBLISHED = {"tail": 2.43, "bulk": 2.82, "excess": 3.04}
 
@@ -38,44 +39,33 @@ def published(references=5, toys=1000):
         print(f"{name:9} {np.mean(means):9.2f}{medians}", flush=True)
 
 
-def tail(toys=20_000, repeats=30):
+def tail(toys=100_000, repeats=20):
     """How often the extrapolated Z of a toy passes 3 and 4, when other toys are its null."""
     rng = np.random.default_rng(0)
-    prepared = PreparedReference(
-        rng.normal(size=(2000, 2)), toys=toys, landmarks=30, random_state=0
-    )
-    t = np.concatenate(list(prepared.toys(200)))
-    # Only a toy that is among the top 3% at some width can reach Z = 3.
-    high = np.flatnonzero((t > np.quantile(t, 0.97, axis=0)).any(axis=1))
-    for n in 99, 300:
+    x = rng.standard_t(4, size=(700, 4))
+    x[:, 1], x[:, 3] = (
+        x[:, 0] + 0.1 * x[:, 1],
+        rng.poisson(2, len(x)),
+    )  # So that every view has a part.
+    with (
+        patch("wasserlab.ratios.two_sample.model.TEST_LANDMARKS", 20),
+        patch("wasserlab.ratios.two_sample.conclusion._enough", wraps=_enough) as spy,
+    ):
+        wl.two_sample_test(x[100:], x[:100], toys=99, random_state=0, n_jobs=1)
+    source = spy.call_args.args[0]
+    whole = source.null(toys)
+    # Only a toy that is among the top 1% of them all can reach Z = 3.
+    t, high = whole.t, np.flatnonzero(whole.statistics > np.quantile(whole.statistics, 0.99))
+    for n in 99, 300, 1000:
         z = []
         for _ in range(repeats):
             chosen = rng.choice(toys, n, replace=False)
-            null = Null([t[chosen]])
+            null = source.model.null_of([t[chosen]])
             z += [null.judge(t[i]).z for i in np.setdiff1d(high, chosen)]
         shares = [np.sum(np.array(z) >= level) / (repeats * (toys - n)) for level in (3, 4)]
         print(
-            f"{n:4} toys: Z ≥ 3 in {shares[0]:.2%} (ideal 0.13%), Z ≥ 4 in {shares[1]:.3%} (0.003%)"
+            f"{n:4} toys: Z ≥ 3 in {shares[0]:.2%} (ideal 0.13%), Z ≥ 4 in {shares[1]:.4%} (0.0032%)"
         )
-
-
-def report_uniformity(name, results):
-    p, z = np.array([(result.p_value, result.z) for result in results]).T
-    # Spread each p-value over its own step, so that a continuous law can be asked for.
-    smooth = p - np.random.default_rng(0).random(len(p)) * results[0].resolution
-    print(
-        f"{name:28} {len(p)} tests: {np.mean(p <= 0.05):.1%} have p ≤ 0.05, largest Z {z.max():.1f}, "
-        f"uniform with Kolmogorov–Smirnov p = {stats.kstest(smooth, 'uniform').pvalue:.2f}",
-        flush=True,
-    )
-
-
-def split_test(members, size, rng, change=lambda data: data, **settings):
-    """Test `size` random members, after `change`, against the rest."""
-    order = rng.permutation(len(members))
-    return wl.two_sample_test(
-        members[order[size:]], change(members[order[:size]]), random_state=rng, **settings
-    )
 
 
 def tops(repeats=11):
@@ -88,49 +78,21 @@ def tops(repeats=11):
     )
 
 
-def report_power(name, results):
-    z = np.array([result.z for result in results])
-    print(
-        f"{name:50} median Z {np.median(z):4.1f}, {np.sum(z >= 3)} of {len(z)} reach 3", flush=True
-    )
-
-
-def public(*parts):
-    return Path(os.environ["WASSERLAB_TEST_DATA"], *parts)
-
-
-def cms(tests=100, repeats=7):
-    events, rng = (
-        pd.read_csv(public("dimuon", "Zmumu_Run2011A_masses.csv")),
+def cms(tests=100):
+    """Recorded Z → μμ events, in random halves."""
+    path = Path(os.environ["WASSERLAB_TEST_DATA"], "dimuon", "Zmumu_Run2011A_masses.csv")
+    x, rng = (
+        pd.read_csv(path)[["M", "pt1", "pt2", "eta1", "eta2"]].to_numpy(),
         np.random.default_rng(0),
     )
-    x, half = events[["M", "pt1", "pt2", "eta1", "eta2"]].to_numpy(), len(events) // 2
-    nulls = [split_test(x, half, rng, toys=39, landmarks=40) for _ in range(tests)]
-    report_uniformity("CMS Z → μμ, random halves", nulls)
-    for name, table, shifts in ("mass", x[:, :1], (0.2, 0.3, 0.4)), ("five", x, (0.3, 0.5, 0.7)):
-        for percent in shifts:
-            # Momenta scale, and with them the mass; angles do not.
-            scale = 1 + percent / 100 * (np.arange(table.shape[1]) < 3)
-            found = [split_test(table, half, rng, scale.__rmul__, toys=100) for _ in range(repeats)]
-            report_power(f"momenta +{percent}%, {name} column(s)", found)
-
-
-def higgs(size=800, repeats=7):
-    table, rng = np.loadtxt(public("higgs", "higgs_7000.tsv")), np.random.default_rng(0)
-    for name, columns in ("all 28 columns", slice(1, None)), ("the 7 masses", slice(22, None)):
-        background, signal = (table[table[:, 0] == label, columns] for label in (0, 1))
-        for fraction in (0.2, 0.3, 0.4):
-            n = round(fraction * size)
-
-            def mix(data, signal=signal, n=n):
-                return np.concatenate([data, rng.permutation(signal)[:n]])
-
-            found = [split_test(background, size - n, rng, mix, toys=100) for _ in range(repeats)]
-            report_power(f"{fraction:.0%} signal in {size} events, {name}", found)
+    halves = (np.array_split(rng.permutation(x), 2) for _ in range(tests))
+    results = [wl.two_sample_test(*both, toys=39, random_state=rng) for both in halves]
+    alarms, z = sum(result.p_value <= 0.05 for result in results), max(r.z for r in results)
+    print(f"{alarms} of {tests} tests have p ≤ 0.05, and the largest Z is {z:.1f}")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", SmallReferenceWarning)  # Halves are small on purpose.
-    parts = {part.__name__: part for part in (published, tail, tops, cms, higgs)}
+    parts = {part.__name__: part for part in (published, tail, tops, cms)}
     for name in sys.argv[1:] or parts:
         parts[name]()

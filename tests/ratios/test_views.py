@@ -177,6 +177,16 @@ def test_every_form_of_the_test_has_the_views(run):
     assert result.findings[0].observed / result.findings[0].expected == pytest.approx(1.5, abs=0.15)
 
 
+def test_copies_count_once_in_every_view():
+    x, in_data = np.random.default_rng(0).poisson(3, (400, 3)) * 1.0, np.arange(400) < 100
+    views = views_on(x)
+    once = views.of_split(Split(np.flatnonzero(in_data), 100)).statistics()
+    thrice = np.tile(x, (3, 1)), np.ones(1200)
+    copies = Views(*thrice, x, [family.on(*thrice) for family in views.families])
+    seen = copies.of_split(Split(np.flatnonzero(np.tile(in_data, 3)), 300))
+    assert seen.deflated(3).statistics() == pytest.approx(once, rel=1e-3)
+
+
 def test_a_region_holds_the_events_that_its_sentence_says():
     reference, data = (each.round(1) * 100 + 500 for each in samples(3))
     data.iloc[:45, :2] = np.random.default_rng(0).normal(610, 12, (45, 2)).round(-1)
@@ -201,7 +211,7 @@ def test_only_the_marker_that_differs_is_named_among_clouds():
     result = wl.two_sample_test(
         wl.Clouds(tubes[:12]), wl.Clouds(tubes[12:]), **QUICK | {"toys": 99}
     )
-    assert result.columns == {"x0": 0, "x1": 1, "x2": 0} and not result.views[0].counts
+    assert result.columns == {"x0": 0, "x1": 1, "x2": 0} and not result.views
     assert result.findings[0].observed == pytest.approx(tubes[12:, :, 1].mean())
 
 
@@ -211,7 +221,7 @@ def test_kernel_settings_leave_the_views_out_of_the_p_value():
         reference, data, **PAPER_SETTINGS | QUICK | {"landmarks": 50, "expected": 400}
     )
     (width,) = result.widths
-    assert result.statistic == width.t and not any(view.counts for view in result.views)
+    assert result.statistic == width.t and not result.views
     assert result.p_value == (1 + np.sum(width.toys >= width.t)) / 40
 
 

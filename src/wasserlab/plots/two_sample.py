@@ -190,7 +190,7 @@ def verdict(result: TwoSampleResult, title: str | None = None, **options: Any) -
     if title is None:
         title = f"Z = {result.z:.1f}" + (", extrapolated" if result.extrapolated else "")
         title = "Inconclusive" if result.verdict == "inconclusive" else title
-    if len(result.widths) == 1 and not any(view.counts for view in result.views):
+    if len(result.widths) == 1 and not result.views:
         return null(result.toys, result.best.chi2, result.statistic, title, **options)
     look = {"xlabel": "combined statistic, ln mean(1/p)"}
     return null(result.toys, None, result.statistic, title, **look | options)

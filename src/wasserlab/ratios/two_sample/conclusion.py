@@ -27,6 +27,7 @@ from .toys import Toys
 
 #: By default the toys come in these rounds, and stop once so many are as extreme as the data.
 ROUNDS, ENOUGH_BEYOND = (100, 300, 1000, 3000), 25
+LOCATING_TOYS = 200
 PLAIN_Z = 3.8  # More than a thousand toys could not make such a Z doubtful.
 
 
@@ -50,12 +51,19 @@ class Comparison:
         """Say where the samples differ, unless there is not even a hint that they do."""
         if round(result.z, 1) < HINT_Z or objects(result.remarks):
             return result
-        sides = sides_of(toys.model, self.events, self.samples.design)
-        findings, columns = locate(toys.seen, null, self.samples.inflation, sides, result.z)
+        data, design = self.samples.data, self.samples.design
+        if not result.views:
+            toys = choose_toys(toys.model.locating, data, design)
+            null = toys.null(min(len(null.t), LOCATING_TOYS))
+        seen, sides = (
+            toys.seen.deflated(self.samples.inflation),
+            sides_of(toys.model, self.events, design),
+        )
+        findings, columns = locate(seen, null, sides, result.z)
         return replace(result, findings=findings, columns=columns)
 
     def _placed(self, toys: Toys) -> tuple[Placement, Null]:
-        t = (toys.t / self.samples.inflation).tolist()
+        t = toys.t(self.samples.inflation)
         null = _enough(toys, t, self.model.settings)
         place, design = null.judge(t), self.samples.design
         if design is not None:  # Toys may miss the data's own split, but it is one of so many.

@@ -36,10 +36,10 @@ class Supported(NamedTuple):
 
 def view_results(toys: Toys, null: Null, inflation: float) -> tuple[ViewResult, ...]:
     """Return the test in each view."""
-    views, t = toys.model.views, toys.t / inflation
+    views, t = toys.model.views, toys.t(inflation)
     z = -special.ndtri_exp(-np.maximum(null.surprise(t), 1 / len(null.t)))
     return tuple(
-        ViewResult(view.name, float(t[k]), float(z[k]), null.t[:, k], views.count)
+        ViewResult(view.name, float(t[k]), float(z[k]), null.t[:, k])
         for k, view in enumerate(views.views, null.widths)
     )
 
@@ -55,7 +55,7 @@ def sides_of(model: Model, data: EventSample, design: Design | None) -> Sides:
 
 
 def locate(
-    seen: Seen, null: Null, inflation: float, sides: Sides, most_z: float
+    seen: Seen, null: Null, sides: Sides, most_z: float
 ) -> tuple[tuple[Finding, ...], dict[str, float]]:
     """Return the findings, strongest first, and each column's share of their evidence."""
     findings, evidence = [], dict.fromkeys(sides.names, 0.0)
@@ -64,8 +64,8 @@ def locate(
     gain = (
         np.quantile(null.t[:, null.widths + views.index(RANGE)], 0.8) if RANGE in views else np.inf
     )
-    supported = _supported(seen.leads(), views, null, inflation)
-    for lead, strength, z in _distinct(supported, gain * inflation)[:MOST_LEADS]:
+    supported = _supported(seen.leads(), views, null)
+    for lead, strength, z in _distinct(supported, gain)[:MOST_LEADS]:
         findings.append(replace(lead.describe(sides), z=min(z, most_z)))
         for name in findings[-1].columns:
             evidence[name] = max(evidence[name], strength)
@@ -73,9 +73,7 @@ def locate(
     return tuple(findings), {name: value / total for name, value in evidence.items()}
 
 
-def _supported(
-    leads: list[Lead], views: list[View], null: Null, inflation: float
-) -> list[Supported]:
+def _supported(leads: list[Lead], views: list[View], null: Null) -> list[Supported]:
     """Return the leads that few toys can match."""
     naming = [k for k, view in enumerate(views, null.widths) if view.largest]
     if not naming:
@@ -85,7 +83,7 @@ def _supported(
     supported = []
     for lead in leads:
         k = null.widths + views.index(lead.view)
-        t = np.full(len(null.weights), lead.t / inflation)
+        t = np.full(len(null.weights), lead.t)
         strength = float(null.surprise(t)[k] + log_shares[k])
         beyond = np.sum((strongest_in_toys >= strength) | (null.t[:, k] >= t[k] - 1e-3))
         log_p = np.log((1 + beyond) / (1 + len(null.t)))

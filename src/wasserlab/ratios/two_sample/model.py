@@ -66,7 +66,7 @@ class Model:
         x = space(both)
         kernels = _kernels(x, np.ones(len(x)), x, space, settings, rng)
         table = space.table(both)
-        views = Views.of(table, np.ones(len(x)), table, declared, space, settings)
+        views = _counted(Views(table, np.ones(len(x)), table), declared, space, settings)
         return cls(reference, declared, settings, seed, space, kernels, views, np.arange(len(x)))
 
     @classmethod
@@ -88,9 +88,8 @@ class Model:
         x = space(reference.members)
         kernels = _kernels(x, np.abs(reference.weights), x[shaping], space, settings, rng)
         table = space.table(reference.members)
-        views = Views.of(
-            table, np.abs(reference.weights), table[shaping], declared, space, settings
-        )
+        weights = np.abs(reference.weights) / np.abs(reference.weights).mean()
+        views = _counted(Views(table, weights, table[shaping]), declared, space, settings)
         return cls(reference, declared, settings, seed, space, kernels, views, drawable)
 
     @property
@@ -100,11 +99,11 @@ class Model:
     @property
     def statistics(self) -> Sequence[Statistic]:
         """All that is computed for the data and for each toy of events."""
-        return [*self.kernels, self.views]
+        return [*self.kernels, self.views] if self.views.families else self.kernels
 
     def null_of(self, batches: Iterable[Floats], converged: bool = True) -> Null:
         """Return the distribution of toys whose t come in these batches of rows."""
-        return Null(batches, converged, self.views.views, self.views.count)
+        return Null(batches, converged, self.views.views)
 
     @property
     def chosen(self) -> dict[str, Any]:
@@ -115,20 +114,37 @@ class Model:
             "landmarks": first.landmarks,
             "ridge": first.penalty / len(first.phi),
             "slices": self.space.slices,
-            "views": [view.name for view in self.views.views if self.views.count],
+            "views": [view.name for view in self.views.views],
         }
 
     @cached_property
     def without_uncertainties(self) -> Model:
         """The same model with nothing declared, and so with every view."""
         certain = Uncertainties({})
-        views = self.views.given(certain, self.space, self.settings)
+        views = _counted(self.views, certain, self.space, self.settings)
         return replace(self, declared=certain, views=views, nulls={}, moved={})
+
+    @cached_property
+    def locating(self) -> Model:
+        """The model that says where a difference lies, when the kernel alone has found it."""
+        views = self.views.given(self.declared, self.space)
+        settings = replace(self.settings, store=None, progress=False)
+        return replace(self, settings=settings, kernels=self.kernels[:1], views=views, nulls={})
 
     @cached_property
     def nuisances(self) -> Nuisances:
         """What the declared uncertainties do to the kernels' features."""
         return Nuisances(self.declared, self.space, self.kernels, self.seed)
+
+
+def _has_views(space: Space, settings: Settings) -> bool:
+    """Views gain nothing on clouds, and are no part of the published test."""
+    return not (space.form.clouds or settings.kernel_alone)
+
+
+def _counted(views: Views, declared: Uncertainties, space: Space, settings: Settings) -> Views:
+    """Return the views that enter the p-value."""
+    return views.given(declared, space) if _has_views(space, settings) else views
 
 
 def _kernels(
@@ -153,7 +169,7 @@ def _kernels(
     gap = float(np.median(np.sqrt(nearest_landmark(shaping, landmarks)[1])))
     ridge = settings.ridge or DEFAULT_PENALTY / len(x)
     gammas = settings.gammas or spanning_gammas(typical, gap).tolist()
-    if not (space.form.clouds or settings.kernel_alone):
+    if _has_views(space, settings):
         # The views see all that the widest kernel does. In many columns, where the landmarks lie far
         # apart, they see more than the narrowest too.
         gammas = gammas[1:] if gap < typical / 2 else gammas[1:-1]

@@ -102,11 +102,13 @@ def _surprise(t: Floats) -> Floats:
 def _gumbel_surprise(value: Floats, mean: Floats, variance: Floats, tail: Floats) -> Floats:
     """Return −ln p under the Gumbel law of these moments, with a narrower ``tail`` beyond p = 0.1.
 
-    It never falls faster than e⁻ˣ, as the largest of many exact values of −ln p would.
+    It falls no faster than e⁻ˣ, as the largest of many exact values of −ln p would, unless a mean
+    below 1 shows that the toys vary less than independent events do, as paired ones can.
     """
-    scale = np.maximum(np.sqrt(6 * np.maximum(variance, 0)) / np.pi, 1)
+    least = np.clip(mean, 0.02, 1)
+    scale = np.maximum(np.sqrt(6 * np.maximum(variance, 0)) / np.pi, least)
     y = (value - mean) / scale + np.euler_gamma
-    y += np.maximum(y - np.log(10), 0) * (np.minimum(1 / tail, scale) - 1)
+    y += np.maximum(y - np.log(10), 0) * (np.minimum(1 / tail, scale / least) - 1)
     return np.maximum(y, -np.log(-np.expm1(-np.exp(-y.clip(-30, 30)))))
 
 
@@ -115,7 +117,7 @@ class Null:
 
     A law is fitted to each statistic's toys: a scaled χ² or, for a largest value, Gumbel's. The
     p-values under those laws are combined as ln mean(1/p). The most significant dominates, as in a
-    minimum, but nothing saturates. Views that do not ``count`` only say where a difference lies.
+    minimum, but nothing saturates.
     """
 
     def __init__(
@@ -123,7 +125,6 @@ class Null:
         batches: Iterable[Floats],
         converged: bool = True,
         views: Sequence[View] = (),
-        count: bool = True,
     ) -> None:
         self.t, self.converged = np.concatenate(list(batches)), converged
         n, self.widths = len(self.t), self.t.shape[1] - len(views)
@@ -131,7 +132,6 @@ class Null:
         self._tails = np.array([1.0] * self.widths + [view.tail for view in views])
         of_widths = np.full(self.widths, KERNEL_WEIGHT) / self.widths
         self.weights = np.append(of_widths, [view.weight for view in views])
-        self._counted = slice(None if count else self.widths)
 
         values = self._transformed(self.t)
         self._moments = values.mean(axis=0), values.var(axis=0, ddof=1)
@@ -144,7 +144,7 @@ class Null:
         self.surprises = self._surprises(self.t, means, squares / max(n - 2, 1))
         self._combined = self._combine(self.surprises)
         self.t.flags.writeable = self._combined.flags.writeable = False
-        self._is_single = len(self.weights[self._counted]) == 1
+        self._is_single = len(self.weights) == 1
         self.statistics = self.t[:, 0] if self._is_single else self._combined
 
     @cached_property
@@ -158,10 +158,11 @@ class Null:
     def _surprises(self, t: Floats, mean: Floats, variance: Floats) -> Floats:
         dof, scale = _matching_chi2(np.maximum(mean, 1e-4), variance)
         of_sums = -special.log_ndtr(-_chi2_z(t, dof, scale))
-        if len(self.weights[self._counted]) > self.widths:
+        if len(self.weights) > self.widths:
             # A kernel that hardly varies can still jump, as its overflow bin does. Such toys would
             # drown the views, so no tail may fall faster than that of a likelihood ratio.
-            of_sums = np.minimum(of_sums, 1 + np.maximum(t - dof * scale, 0) / 2)
+            usual = dof * scale
+            of_sums = np.minimum(of_sums, 1 + np.maximum(t - usual, 0) / np.clip(usual, 1e-3, 2))
         of_largest = _gumbel_surprise(_surprise(t), mean, variance, self._tails)
         return np.where(self._largest, of_largest, of_sums)
 
@@ -170,8 +171,7 @@ class Null:
         return self._surprises(np.asarray(t, np.float64), *self._moments)
 
     def _combine(self, surprises: Floats) -> Floats:
-        weights = self.weights[self._counted]
-        return special.logsumexp(surprises[..., self._counted], axis=-1, b=weights / weights.sum())
+        return special.logsumexp(surprises, axis=-1, b=self.weights / self.weights.sum())
 
     def _combined_of(self, t: Sequence[float]) -> float:
         return float(self._combine(self.surprise(t)))
@@ -182,7 +182,7 @@ class Null:
     def beyond(self, t: Sequence[float]) -> int:
         """Count the toys that are at least as extreme as the data's t."""
         # Discrete data give ties, which neither rounding nor the fits may break in the data's favour.
-        as_large = (self.t >= np.subtract(t, 1e-3))[:, self._counted].all(axis=1)
+        as_large = (self.t >= np.subtract(t, 1e-3)).all(axis=1)
         return int(np.sum(as_large | (self.statistics >= self._statistic(t))))
 
     def judge(self, t: Sequence[float]) -> Placement:

@@ -44,7 +44,7 @@ class WidthResult:
 
 @dataclass(frozen=True, eq=False)
 class ViewResult:
-    """The test in one view: its statistic t, the toys' t, and whether it ``counts`` in the p-value.
+    """The test in one view: its statistic t, and the toys' t.
 
     ``z`` is the significance under the law fitted to those toys, with no correction for other views.
     """
@@ -53,7 +53,6 @@ class ViewResult:
     t: float
     z: float
     toys: Floats = field(repr=False)
-    counts: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +109,7 @@ class TwoSampleResult(Remarked):
         marks an excess. It is fitted to these very events, so it shows structure even in noise.
     views
         A :class:`ViewResult` for each view, such as the largest change of one column's mean.
+        There are none for clouds, or if the kernel was set by hand.
     findings
         Where the samples differ, strongest first. Each :class:`Finding` has ``columns``, and reads
         as a sentence. There are none below Z = 2, or if the toys support no single place.
@@ -201,6 +201,8 @@ class TwoSampleResult(Remarked):
         )
 
     def __str__(self) -> str:
-        where = f"The clearest difference: {self.findings[0]}." if self.findings else ""
+        where = ""
+        if self.findings and not objects(self.remarks):
+            where = f"The clearest difference: {self.findings[0]}."
         sentences = [f"{self.headline}.", where, self.systematics, *self.cautions]
         return " ".join(filter(None, sentences))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -38,10 +38,10 @@ class Toys(ABC):
     #: The nulls that have been computed, by their number of toys.
     known: dict[int, Null]
 
-    @cached_property
-    def t(self) -> Floats:
-        """The data's t at each kernel width, and then in each view."""
-        return np.array([*(fit.t for fit in self.observed), *self.seen.statistics()])
+    def t(self, inflation: float) -> list[float]:
+        """Return the data's t at each kernel width and in each view, less an ``inflation``."""
+        of_kernels = [fit.t / inflation for fit in self.observed]
+        return of_kernels + self.seen.deflated(inflation).statistics()
 
     @abstractmethod
     def batches(self, numbers: range) -> Iterator[tuple[Floats, bool]]:

@@ -16,7 +16,6 @@ from ..views.base import Family, Lead, Look, View
 from ..views.contrast import Contrast, Counts
 from ..views.summaries import Summaries
 from .samples import EventSample, Space
-from .settings import Settings
 from .statistic import Split
 from .variations import Uncertainties
 
@@ -33,6 +32,10 @@ class Seen:
     families: Sequence[Family]
     contrast: Contrast
 
+    def deflated(self, inflation: float) -> Seen:
+        """Return the same, if each event's evidence is divided by an ``inflation``."""
+        return self if inflation == 1 else Seen(self.families, self.contrast.deflated(inflation))
+
     @cached_property
     def _looks(self) -> list[Look]:
         return [family.look(self.contrast) for family in self.families]
@@ -48,30 +51,16 @@ class Seen:
 
 @dataclass(frozen=True, eq=False)
 class Views:
-    """The ``families`` of views on a model's ``table``. They ``count`` if they enter the p-value."""
+    """The ``families`` of views on a model's ``table``, whose ``shaping`` rows set scales and bins."""
 
     table: Floats
     weights: Floats
     shaping: Floats
     families: Sequence[Family] = ()
-    count: bool = False
     remarks: Remarks = ()
 
-    @classmethod
-    def of(
-        cls,
-        table: Floats,
-        weights: Floats,
-        shaping: Floats,
-        declared: Uncertainties,
-        space: Space,
-        settings: Settings,
-    ) -> Views:
-        """Build the views. Only the ``shaping`` rows set their scales and bins."""
-        return cls(table, weights / weights.mean(), shaping).given(declared, space, settings)
-
-    def given(self, declared: Uncertainties, space: Space, settings: Settings) -> Views:
-        """Return those views on the same rows that can honour the ``declared`` uncertainties."""
+    def given(self, declared: Uncertainties, space: Space) -> Views:
+        """Return the views on these rows that can honour the ``declared`` uncertainties."""
         variations, names = declared.variations.values(), space.form.columns.names
         varied = [
             tuple((space.table(side.members), side.weights) for side in (v.down, v.middle, v.up))
@@ -97,12 +86,10 @@ class Views:
                     "cannot allow for the declared uncertainties. The kernel and the views of means, "
                     "spreads and correlations do allow for them."
                 )
-        count = not (space.form.clouds or settings.kernel_alone)
         return replace(
             self,
             families=[family.on(self.table, self.weights) for family in families],
-            count=count,
-            remarks=(note("views-left-out", said),) if said and count else (),
+            remarks=(note("views-left-out", said),) if said else (),
         )
 
     @property
@@ -142,7 +129,7 @@ def _counts(
     """Return a contrast of ``size`` data rows, in which ``noise`` is the reference's variance."""
     size = max(size, 1)
     skew = SKEW_SHARE * (1 - noise / size)
-    return Counts(rows, values, scale, size, size + noise, skew, truth=truth)
+    return Counts(rows, values, (-scale, scale**2), size, size + noise, skew, truth=truth)
 
 
 def batch_factors(in_data: Ints, batches: Ints) -> Floats:
@@ -177,7 +164,7 @@ class Multipliers:
         density = np.concatenate([shares[0] * sizes[0], shares[1] * sizes[1]]) / sum(sizes)
         least = a @ a * max(LEAST_IN_REGION / min(sizes), 5 / MULTIPLIED_ROWS)
         skew = SKEW_SHARE * np.sum(a**3) / (a @ a)
-        contrast = Contrast(np.arange(len(a)), np.c_[a, a**2], 0.0, size, a @ a, skew, least)
+        contrast = Contrast(np.arange(len(a)), np.c_[a, a**2], (0, 0), size, a @ a, skew, least)
         self.seen = Seen([family.on(table, density) for family in views.families], contrast)
 
         need = a**2 / (a @ a) + np.abs(density) / np.abs(density).sum()
@@ -189,6 +176,8 @@ class Multipliers:
 
     def draw(self, rng: np.random.Generator, truth: Floats) -> Seen:
         """Return one toy, whose nuisance parameters are ``truth``."""
+        if not self._families:
+            return self.seen
         a = self._noise * rng.normal(size=len(self._noise))
         values = np.column_stack([a - a.sum() * self._density, self._noise**2])
         toy = replace(

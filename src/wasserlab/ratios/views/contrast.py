@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,9 @@ from ..._checks import Floats, Ints
 class Contrast:
     """Gives each row a weight a, such that Σ aψ is the difference of any feature ψ, and Σ a is 0.
 
-    Most rows are reference, with a = −``scale`` × their own weight, and sums over those are known.
-    So only the other ``rows`` are listed, with what they add to a and to a² in the two columns of
-    ``values``. ``size`` is the data's total weight, and ``variance`` is Σ a².
+    Most rows are reference, whose a and a² are their own weight and its square times two ``scales``.
+    Sums over those are known, so only the other ``rows`` are listed, with what they add to a and to a²
+    in the two columns of ``values``. ``size`` is the data's total weight, and ``variance`` is Σ a².
 
     The variance of Σ aψ is taken as Σ (a² − ``skew`` × a) ψ². Like a likelihood ratio, the
     standardised difference is then nearly Gaussian where events are few. A region whose variance is
@@ -27,12 +27,22 @@ class Contrast:
 
     rows: Ints
     values: Floats
-    scale: float
+    scales: tuple[float, float]
     size: float
     variance: float
     skew: float
     least: float = 0.0
     truth: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def deflated(self, inflation: float) -> Self:
+        """Return the contrast of samples in which that many copies count as one event."""
+        return replace(
+            self,
+            values=self.values / inflation,
+            scales=(self.scales[0] / inflation, self.scales[1] / inflation),
+            size=self.size / inflation,
+            variance=self.variance / inflation,
+        )
 
     def everywhere(self, weights: Floats) -> NDArray[Any]:
         """Return a and a² of every row, from the rows' own ``weights`` and their squares."""
@@ -46,8 +56,8 @@ class Contrast:
         return listed + self._as_reference(known)
 
     def _as_reference(self, sums: NDArray[Any]) -> NDArray[Any]:
-        scaled = sums * -self.scale
-        scaled[..., 1] *= -self.scale
+        scaled = sums * self.scales[0]
+        scaled[..., 1] = sums[..., 1] * self.scales[1]
         return scaled
 
     def deviance(self, sums: Floats) -> Floats:

@@ -132,8 +132,8 @@ class Moments(Encoded):
         rows, (a, squares) = self.rows.take(contrast.rows, axis=0), contrast.values.T
         difference = self._products(rows, a) - a.sum() * self._mean
         variance = self._scatter(rows, squares - contrast.skew * a)
-        variance += contrast.scale * contrast.skew * self._scatters[0]
-        variance += contrast.scale**2 * self._scatters[1]
+        variance -= contrast.skew * contrast.scales[0] * self._scatters[0]
+        variance += contrast.scales[1] * self._scatters[1]
         usual = contrast.variance * np.abs(self._scatters[0]) / self._total
         variance = np.maximum(variance, usual / 3 + 1e-4 * contrast.variance)
         if len(self._effects):

@@ -66,7 +66,7 @@ def numbers(result: TwoSampleResult) -> dict[str, Any]:
         "converged": result.converged,
         "toys": len(result.toys),
         "widths": widths,
-        "views": [{"name": v.name, "t": v.t, "z": v.z, "counts": v.counts} for v in result.views],
+        "views": [{"name": v.name, "t": v.t, "z": v.z} for v in result.views],
         "column_shares": result.columns,
         "effective_sizes": dict(zip(("reference", "data"), result.effective_sizes, strict=True)),
         "asymptotic": result.asymptotic,
@@ -97,7 +97,7 @@ def evidence(result: TwoSampleResult) -> Part:
         "combines the rows, and allows for that."
     )
     compared = [(f"the kernel, at γ = {w.gamma:.3g}", w.t, w.toys) for w in result.widths]
-    compared += [(view.name, view.t, view.toys) for view in result.views if view.counts]
+    compared += [(view.name, view.t, view.toys) for view in result.views]
     table = pd.DataFrame(
         [(name, t, toys.mean(), int(np.sum(toys >= t - 1e-3))) for name, t, toys in compared],
         columns=[
