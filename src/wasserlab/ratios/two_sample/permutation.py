@@ -59,6 +59,11 @@ def two_sample_test(
     The model is built from both samples together, blind to which is which, so without weights this
     is a permutation test. Print the result to read the verdict and any cautions.
 
+    On tables, simple *views* are judged on the same toys: the largest change of a mean, a spread or a
+    correlation, and the range, box or code with the largest excess or deficit. They see what lies in
+    a few of many columns, and give the result's ``findings``. Setting ``gamma``, ``landmarks``,
+    ``landmark_method``, ``ridge`` or ``newton_steps`` leaves them out of the p-value.
+
     Its core is :func:`wasserlab.plain.newton_step`, :func:`wasserlab.plain.t_statistic` and
     :func:`wasserlab.plain.toy_p_value`. It adds several kernel widths, weights, nuisance parameters,
     a fitted tail, and repairs for events that are not independent.
@@ -66,8 +71,8 @@ def two_sample_test(
     >>> rng = np.random.default_rng(0)
     >>> reference, data = rng.normal(size=(4000, 2)), rng.normal(size=(500, 2)) * [1, 1.4]
     >>> result = two_sample_test(reference, data, toys=99, random_state=0)
-    >>> result.p_value, max(result.columns, key=result.columns.get)
-    (0.01, 'x1')
+    >>> result.p_value, result.findings[0].columns
+    (0.01, ('x1',))
 
     Parameters
     ----------
@@ -101,7 +106,7 @@ def two_sample_test(
         Toys then swap only within a batch, so a difference between batches fakes nothing.
     gamma : float or sequence of floats, optional
         The kernel is exp(−γ·distance²), after any standardisation, so a width σ is γ = 1/(2σ²).
-        By default four widths are chosen from the samples and combined.
+        By default up to four widths are chosen from the samples and combined.
     landmarks, landmark_method
         How many centres the kernel has (120 by default), and how
         :func:`wasserlab.kernels.choose_landmarks` picks them. For a table the centres may be given
