@@ -110,7 +110,7 @@ def false_discoveries(runs):
 
 
 def reasons(runs):
-    """One of 30 samples is shifted by 0.4 deviations in one of five columns. The last holds counts."""
+    """A sample is shifted by 0.4 deviations in one of five columns. The last holds counts."""
     for column in 0, 4:
         rng, right = np.random.default_rng(column), []
         for _ in range(runs // 4):

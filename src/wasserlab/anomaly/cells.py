@@ -33,7 +33,7 @@ class MarkedCells:
 
     A cell's score estimates the logarithm of the sample's density over the normal density where it
     lies. The ``share`` of the cells that are ``marked`` has an ``interval``, which holds the result of
-    other cells and other normal people about nine times in ten.
+    other cells and other normal people about four times in five.
     """
 
     points: Floats

@@ -26,7 +26,7 @@ from .study import in_both
 
 METHODS = ("knn", "svm")
 _NEIGHBOURS_SHOWN, _ORDINARY_CLOUDS = 5, 16
-_FAR = 1.5  # A cloud stands out if it is this many times as far from its neighbours as is usual.
+_FAR = 1.6  # A cloud stands out if it is this many times as far from its neighbours as is usual.
 # The map is a picture and not the result, so a sample of the clouds and of their points will do.
 _MAP_CLOUDS, _MAP_HIGHEST, _MAP_POINTS, _MAP_LEAST = 2000, 200, 1000, 5
 

@@ -12,7 +12,6 @@ import pandas as pd
 from .._checks import affordable, count
 from .._remarks import objects
 from ..anomaly import Evaluation
-from ..clouds import Clouds
 from ..io.dataset import Dataset, read
 from ..io.options import InputOptions, PathLike, Requirements, Source
 from ..parallel import Progress
@@ -80,7 +79,7 @@ def scan(
     layout = lay_out(ranking, n_jobs=n_jobs, progress=progress)
     datasets = _by_role(inputs)
     cells = CellsOfScan(ranking, inputs, progress) if has_cells(*datasets.values()) else None
-    cuts = [spectrum.under_cuts(ranking) for spectrum in spectra]
+    cuts = [spectrum.part(ranking, inputs[-1].dataset) for spectrum in spectra]
     groups = list(filter(None, [ranking.clouds, ranking.reference]))
     shares = analyse_sheet(groups, inputs, seed, n_jobs)
 
@@ -92,9 +91,11 @@ def scan(
         oddest(ranking, labels.values if labels else None, cells, progress),
         cells.part() if cells else Part(),
         overview(ranking, layout),
-        *(each.part(inputs[-1].dataset) for each in cuts),
+        *cuts,
         spread(shares, coloured_maps(shares, inputs, ranking, layout)),
-        labels.part(ranking, cuts[0].decorrelated if cuts else None) if labels else Part(),
+        labels.part(ranking, cuts[0].columns.get("decorrelated") if cuts else None)
+        if labels
+        else Part(),
         units_of_evidence(inputs, asked.subject),
         batches,
         distances(ranking, inputs, asked.slices, n_jobs, progress) if asked.distances else Part(),
@@ -175,9 +176,11 @@ def _rank(
     inputs: Sequence[Samples], asked: ScanOptions, seed: int, n_jobs: int | None, progress: Progress
 ) -> Ranking:
     sample, normal = inputs[0], inputs[1] if len(inputs) > 1 else None
+    clouds = [each.dataset.clouds for each in inputs]
+    if sample.dataset.recipe.options.jets:  # They are turned, so the axes are not rapidity and φ.
+        clouds = [each.with_points(each.all_points, columns=JET_AXES) for each in clouds]
     return rank_clouds(
-        _clouds(sample.dataset),
-        _clouds(normal.dataset) if normal else None,
+        *clouds,
         subjects=sample.subjects,
         reference_subjects=normal.subjects if normal else None,
         method=asked.method,
@@ -191,14 +194,6 @@ def _rank(
         n_jobs=n_jobs,
         progress=progress,
     )
-
-
-def _clouds(dataset: Dataset) -> Clouds:
-    """Aligned jets are turned, so their coordinates are no longer rapidity and φ."""
-    clouds = dataset.clouds
-    if dataset.recipe.options.jets:
-        return clouds.with_points(clouds.all_points, columns=JET_AXES)
-    return clouds
 
 
 def _scores(

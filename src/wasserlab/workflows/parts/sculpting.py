@@ -80,67 +80,35 @@ class CutVariable:
             name, label, values[0], values[1] if len(values) > 1 else None, bool(decorrelate)
         )
 
-    def under_cuts(self, ranking: Ranking) -> Sculpting:
-        """Set the scores beside this spectrum, and decorrelate them if that is asked for."""
-        if not self.decorrelate:
-            return Sculpting(self, ranking)
-        model, scores, of_reference = Decorrelator(), ranking.scores, None
-        if self.reference is None or ranking.comparable is None:
-            model.fit(scores, self.values)
-        else:
-            scores, normal = ranking.comparable
-            if len(normal) < LEAST_ITEMS:
-                raise ValueError(
-                    f"with the SVM, `decorrelate` learns from half of the reference, which must be "
-                    f"{LEAST_ITEMS} clouds or more; give more, or pass `method='knn'`"
-                )
-            mass = self.reference[normal.index]
-            columns = {"score": normal, "decorrelated": model.fit_transform(normal, mass)}
-            of_reference = pd.DataFrame(columns | {"mass": mass})
-        flat = model.transform(scores, self.values)
-        return Sculpting(self, ranking, flat, of_reference, model.cautions(self.values))
-
-
-@dataclass(frozen=True, eq=False)
-class Sculpting:
-    """A spectrum with the scores that cut it."""
-
-    spectrum: CutVariable
-    ranking: Ranking
-    decorrelated: Floats | None = None
-    #: The score, decorrelated score and mass of the reference clouds that it was learned on.
-    of_reference: pd.DataFrame | None = None
-    cautions: Remarks = ()
-
-    def part(self, reference: Dataset) -> Part:
+    def part(self, ranking: Ranking, reference: Dataset) -> Part:
         """Draw the spectrum before and after a cut, and beside the reference under the same cut."""
-        spectrum, scores = self.spectrum, self.ranking.scores
-        values, label = spectrum.values, spectrum.label
+        values, label, scores = self.values, self.label, ranking.scores
         cuts = {"no cut": values, "cut on the score": values[scores >= np.quantile(scores, _CUT)]}
         words = [
             f"A search looks for a bump in {label}. If the score rises with {label}, a cut on it "
             "removes the low end, and what is left peaks even with no signal. This is called "
             "sculpting. The cut shown keeps the highest fifth of the scores."
         ]
-        figures, columns, tables = [], {}, {}
-        if self.decorrelated is not None:
-            columns["decorrelated"] = self.decorrelated
-            passing = cuts[f"decorrelated > {_CUT}"] = values[self.decorrelated > _CUT]
+        figures, columns, tables, remarks, flat = [], {}, {}, (), None
+        if self.decorrelate:
+            flat, normal, remarks = self._decorrelated(ranking, reference)
+            columns["decorrelated"] = flat
+            passing = cuts[f"decorrelated > {_CUT}"] = values[flat > _CUT]
             words.append(
                 f"The decorrelated score is the score's quantile among clouds of like {label}, so a "
                 f"cut at {_CUT} keeps a fifth of the background everywhere."
             )
-            if self.of_reference is None:
+            if normal is None:
                 words.append(
                     "With no reference it was learned on the input itself, where a signal that is "
                     f"common at its {label} raises the bar and partly hides itself."
                 )
             else:
-                expected = self.of_reference.query(f"decorrelated > {_CUT}")["mass"].to_numpy()
+                expected = normal[self.name][normal["decorrelated"] > _CUT].to_numpy()
                 both = {"reference": expected, "input": passing}
                 draw = partial(spectra, both, label, f"Both with decorrelated > {_CUT}")
                 figures.append(Figure(draw, "With no signal, the two spectra have one shape."))
-                tables[REFERENCE_FILE] = self._reference_table(reference)
+                tables[REFERENCE_FILE] = normal
                 words.append(
                     "A bump here is no evidence yet. For a p-value, compare the passing clouds of "
                     f"scores.csv with those of {REFERENCE_FILE}, under the same cut. Do not "
@@ -161,41 +129,55 @@ class Sculpting:
         return Part(
             f"The spectrum of {label}",
             [" ".join(words), table, [before_and_after, *figures]],
-            sentence=self._sentence(),
-            remarks=self.cautions,
+            sentence=self._sentence(scores, flat),
+            remarks=remarks,
             columns=columns,
             tables=tables,
         )
 
-    def _sentence(self) -> str:
+    def _decorrelated(
+        self, ranking: Ranking, reference: Dataset
+    ) -> tuple[Floats, pd.DataFrame | None, Remarks]:
+        """Return the flat scores, a table of the reference that they were learned on, and cautions."""
+        model, scores, table = Decorrelator(), ranking.scores, None
+        if self.reference is None or ranking.comparable is None:
+            model.fit(scores, self.values)
+        else:
+            scores, normal = ranking.comparable
+            if len(normal) < LEAST_ITEMS:
+                raise ValueError(
+                    f"with the SVM, `decorrelate` learns from half of the reference, which must be "
+                    f"{LEAST_ITEMS} clouds or more; give more, or pass `method='knn'`"
+                )
+            mass, members = (
+                self.reference[normal.index],
+                reference.account.members.loc[normal.index],
+            )
+            table = members[["name"]].assign(
+                score=normal, decorrelated=model.fit_transform(normal, mass)
+            )
+            table = table.join(members.filter(JET_FACTS)).assign(**{self.name: mass})
+        return model.transform(scores, self.values), table, model.cautions(self.values)
+
+    def _sentence(self, scores: Floats, flat: Floats | None) -> str:
         """Say when the score is mostly mass, and what decorrelation left."""
-        label, plain, said = self.spectrum.label, self._correlation(self.ranking.scores), []
+        label, plain, said = self.label, self._correlation(scores), []
         if abs(plain) >= _MOSTLY:
             cure = "; pass `decorrelate=True` for one that does not"
             said.append(
                 f"The score is mostly {label} (rank correlation {plain:.2f}), so a cut on it makes "
-                f"a false bump in that spectrum{cure if self.decorrelated is None else ''}."
+                f"a false bump in that spectrum{cure if flat is None else ''}."
             )
-        if self.decorrelated is not None:
-            source = "the reference" if self.spectrum.reference is not None else "the input itself"
+        if flat is not None:
+            source = "the reference" if self.reference is not None else "the input itself"
             text = f"The decorrelated score was made flat in {label} on {source}"
-            if not np.isnan(left := self._correlation(self.decorrelated)):
+            if not np.isnan(left := self._correlation(flat)):
                 text += f"; its rank correlation is {round(left, 2) + 0.0:.2f}"
             said.append(f"{text}.")
         return " ".join(said)
 
-    def _reference_table(self, reference: Dataset) -> pd.DataFrame:
-        """Return the reference's scores, each judged by other reference clouds."""
-        assert self.of_reference is not None
-        members = reference.account.members.iloc[self.of_reference.index]
-        scores = self.of_reference.set_axis(members.index)
-        table = members[["name"]].join([scores.drop(columns="mass"), members.filter(JET_FACTS)])
-        if self.spectrum.name not in table:
-            table[self.spectrum.name] = scores["mass"]
-        return table
-
     def _correlation(self, scores: Floats) -> float:
-        values = self.spectrum.values
+        values = self.values
         if len(values) < _LEAST_FOR_CORRELATION or not (np.ptp(values) and np.ptp(scores)):
             return np.nan
         return float(spearmanr(scores, values).statistic)

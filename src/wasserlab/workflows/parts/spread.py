@@ -97,15 +97,19 @@ def batches_in_a_scan(
             "oddest samples share a batch."
         )
         return Part(remarks=(caution("batch-effect", text),) if share else ())
-    # Where its batch has too few references, a sample's score is its distance to another batch.
-    references = own[ranking.found.odd].map(normal.value_counts()).fillna(0)
-    thin = references.index[references <= (ranking.settings["k"] if share else 0)]
+    # With few references in its batch, a sample's neighbours lie in other batches. The p-values
+    # allow for that only if the batch is as common in the reference as in the input.
+    counts = own.value_counts()
+    references = normal.value_counts().reindex(counts.index, fill_value=0)
+    few = references <= (3 * ranking.settings["k"] if share else 0)
+    rarer = references / len(normal) < 2 / 3 * counts / len(own)
+    thin = sorted(set(counts.index[few & rarer]) & set(own[ranking.found.odd]))
     text = (
-        f"The reference has too few samples from the batches {listing(sorted(set(own[thin])))}, so "
+        f"The reference has too few samples from the batches {listing(thin)}, so "
         "samples from them may score high for their batch alone. Add normal samples from those "
         "batches; or if you know that batches make no difference, leave out `batch`."
     )
-    return Part(remarks=(objection("new-batch", text),) if len(thin) else ())
+    return Part(remarks=(objection("new-batch", text),) if thin else ())
 
 
 def undeclared_batches(table: pd.DataFrame | None) -> Part:
