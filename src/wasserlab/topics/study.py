@@ -86,7 +86,8 @@ class InjectionStudy:
     @cached_property
     def ceiling(self) -> Evaluation:
         """How well one can do with the labels: boosted trees trained on the events not kept aside."""
-        from sklearn.ensemble import HistGradientBoostingClassifier  # No command should wait for it.
+        # Imported here, so that no command waits for it.
+        from sklearn.ensemble import HistGradientBoostingClassifier
 
         rows = np.concatenate([self._all_background, self._signal])
         labels = np.arange(len(rows)) >= len(self._all_background)
