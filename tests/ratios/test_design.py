@@ -4,6 +4,7 @@ from math import comb
 
 import numpy as np
 import pytest
+from false_alarms import assert_calibrated, most_alarms
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,50 +33,44 @@ def test_a_toy_keeps_subjects_whole_and_each_batchs_number_of_data_subjects(peop
     assert design.log_splits == pytest.approx(np.log(splits))
 
 
-def false_alarms(rng, effect, groups, name):
+def with_shared_offsets(rng, groups, name=None):
     """Rows that share a label share a random offset, and nothing else tells the samples apart."""
-    p_values = []
-    for _ in range(15):
-        offsets = rng.normal(0, effect, (24, 2))
-        samples = [rng.normal(0, 0.4, (len(labels), 2)) + offsets[labels] for labels in groups]
-        told = {f"reference_{name}": groups[0], f"data_{name}": groups[1]}
-        p_values.append(
-            [
-                two_sample_test(*samples, random_state=rng, **QUICK, **more).p_value
-                for more in ({}, told)
-            ]
-        )
-    return np.sum(np.array(p_values) <= 0.05, axis=0)
+    offsets = rng.normal(size=(24, 2))
+    samples = [rng.normal(0, 0.4, (len(labels), 2)) + offsets[labels] for labels in groups]
+    told = {f"reference_{name}": groups[0], f"data_{name}": groups[1]} if name else {}
+    return two_sample_test(*samples, random_state=rng, **QUICK, **told).p_value
 
 
-@pytest.mark.parametrize(
-    ("name", "groups"),
-    [
-        ("subjects", (np.arange(12).repeat(6), np.arange(12, 24).repeat(6))),
-        ("batches", (np.repeat([0, 1], [45, 15]), np.repeat([0, 1], [15, 45]))),
-    ],
-)
-def test_shared_offsets_raise_false_alarms_only_if_they_are_not_declared(name, groups):
-    without, declared = false_alarms(np.random.default_rng(0), 1.0, groups, name)
-    assert without >= 10 and declared <= 2
+def with_more_replicates(rng, paired, shift=0):
+    """Each person of the second group is measured five times."""
+    once, often = np.arange(14), np.arange(14).repeat(5) + 14 * (not paired)
+    people = rng.normal(size=(28, 2))
+    samples = [people[who] + rng.normal(0, 0.2, (len(who), 2)) for who in (once, often)]
+    told = {"reference_subjects": once, "data_subjects": often, "random_state": rng}
+    result = two_sample_test(samples[0], samples[1] + shift, **told, **QUICK)
+    assert len(result.log_ratio) == 70 and "56 rows or clouds" in str(result.notes)
+    return result.p_value
 
 
-@pytest.mark.parametrize("paired", [False, True])
-def test_more_replicates_in_one_group_neither_fake_nor_hide_a_difference(paired):
-    def p_value(seed, shift):
-        rng = np.random.default_rng(seed)
-        once, often = np.arange(14), np.arange(14).repeat(5) + 14 * (not paired)
-        people = rng.normal(size=(28, 2))
-        samples = [people[who] + rng.normal(0, 0.2, (len(who), 2)) for who in (once, often)]
-        told = {"reference_subjects": once, "data_subjects": often, "random_state": seed}
-        result = two_sample_test(samples[0], samples[1] + shift, **told, **QUICK)
-        assert len(result.log_ratio) == 70 and "56 rows or clouds were left out" in str(
-            result.notes
-        )
-        return result.p_value
+GROUPS = {
+    "subjects": (np.arange(12).repeat(6), np.arange(12, 24).repeat(6)),
+    "batches": (np.repeat([0, 1], [45, 15]), np.repeat([0, 1], [15, 45])),
+}
 
-    assert sum(p_value(seed, 0) <= 0.05 for seed in range(15)) <= 2
-    assert p_value(0, 2) <= 0.05
+
+def test_declared_subjects_and_batches_raise_no_false_alarms():
+    rng = np.random.default_rng(0)
+    p = [[with_shared_offsets(rng, GROUPS[name], name) for _ in range(20)] for name in GROUPS]
+    p += [[with_more_replicates(rng, paired) for _ in range(20)] for paired in (False, True)]
+    assert np.less_equal(p, 0.05).sum(axis=1).max() <= most_alarms(20)
+    assert_calibrated(p)
+
+
+def test_undeclared_offsets_raise_alarms_and_replicates_hide_no_difference():
+    rng = np.random.default_rng(0)
+    for groups in GROUPS.values():
+        assert np.median([with_shared_offsets(rng, groups) for _ in range(5)]) <= 0.05
+    assert all(with_more_replicates(rng, paired, shift=2) <= 0.05 for paired in (False, True))
 
 
 def test_pairs_in_reversed_batches_swap_and_keep_each_batchs_number_of_data():

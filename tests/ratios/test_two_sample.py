@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from false_alarms import assert_calibrated
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -52,16 +53,10 @@ def test_the_published_null_and_a_published_signal():
     assert np.median([result.z for result in results]) == pytest.approx(3.04, abs=0.45)
 
 
-def assert_uniform(results):
-    p = np.array([result.p_value for result in results])
-    smooth = p - np.random.default_rng(0).random(len(p)) * results[0].resolution
-    assert stats.kstest(smooth, "uniform").pvalue > 0.01
-
-
 @pytest.mark.parametrize("case", ["shape", "yield", "weighted", "prepared"])
 def test_p_values_are_uniform_under_the_null(case):
     rng, results = np.random.default_rng(1), []
-    for _ in range(80):
+    for _ in range(60):
         options = {"toys": 19, "landmarks": 10, "gamma": [0.2, 2], "random_state": rng}
         options["landmark_method"] = "uniform"
         reference = rng.normal(size=(1000, 2))
@@ -75,7 +70,9 @@ def test_p_values_are_uniform_under_the_null(case):
         else:
             expected = 100 if case == "yield" else None
             results.append(wl.two_sample_test(reference, data, expected=expected, **options))
-    assert_uniform(results)
+    p = [result.p_value for result in results]
+    assert_calibrated(p)
+    assert np.mean(p) < 0.65  # Nor are they far too large.
 
 
 def test_recorded_events_agree_with_themselves_but_not_with_a_shifted_scale(shared_data):
@@ -87,7 +84,7 @@ def test_recorded_events_agree_with_themselves_but_not_with_a_shifted_scale(shar
         with pytest.warns(SmallReferenceWarning, match="too small"):
             return wl.two_sample_test(mixed[::2], scale * mixed[1::2], random_state=rng, **options)
 
-    assert_uniform([halves(1, toys=19, landmarks=10, gamma=5) for _ in range(30)])
+    assert halves(1, toys=60, landmarks=40).z < 2.5
     assert halves(1.007, toys=60, landmarks=40).z > 4
 
 

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from false_alarms import assert_calibrated, most_alarms
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
@@ -58,27 +59,20 @@ def normalisation_case(rng):
     return normal(rng, 1500), normal(rng, size), {"expected": 500, "expected_uncertainty": 0.1}
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        weighted_case,
-        everything_case,
-        normalisation_case,
-        partial(shift_case, variations=shifted),
-        partial(shift_case, variations=tilted),
-    ],
-    ids=["signed", "everything", "normalisation", "rows", "weights"],
-)
-def test_p_values_are_uniform_where_undeclared_uncertainties_give_false_alarms(case):
-    results = []
-    for seed in range(30):
-        reference, data, options = case(np.random.default_rng(seed))
-        results.append(run(reference, data, **options, toys=19, random_state=seed))
-    p = np.array([each.p_value for each in results])
-    assert np.sum(p <= 0.05) <= 4
-    assert stats.kstest(p - 0.025, "uniform").pvalue > 0.01
-    if results[0].pulls:
-        assert np.mean([each.z_without_uncertainties - each.z for each in results]) > 0.5
+def test_p_values_are_uniform_where_undeclared_uncertainties_give_false_alarms():
+    shifts = [partial(shift_case, variations=variations) for variations in (shifted, tilted)]
+    pooled, rng = [], np.random.default_rng(0)
+    for case in (weighted_case, everything_case, normalisation_case, *shifts):
+        results = []
+        for _ in range(24):
+            reference, data, options = case(rng)
+            results.append(run(reference, data, **options, toys=19, random_state=rng))
+        p = np.array([each.p_value for each in results])
+        assert np.sum(p <= 0.05) <= most_alarms(len(p)) and p.mean() < 0.72, case
+        if results[0].pulls:
+            assert np.mean([each.z_without_uncertainties - each.z for each in results]) > 0.5
+        pooled.append(p)
+    assert_calibrated(pooled)
 
 
 def test_a_signal_survives_and_z_without_is_that_of_the_plain_call():

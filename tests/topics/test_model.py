@@ -85,7 +85,7 @@ def test_an_iteration_cap_is_flagged(pairs, solver):
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         model.fit(pairs)
     assert not model.converged_
-    assert "max_iter" in model.set_params(warn=False).fit(pairs).cautions_[0]
+    assert model.set_params(warn=False).fit(pairs).cautions_[0].code == "not-converged"
 
 
 def test_jet_order_is_ignored_unless_kept():
