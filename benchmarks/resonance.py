@@ -41,7 +41,7 @@ def sensitivity(pairs, pt, labels):
             run |= {"lower peak": found.peaks[0], "upper peak": found.peaks[1]}
             runs.append(run)
         table = pd.DataFrame(runs)
-        rows[f"{ratio:.1%}"] = {**table.median(), "inconclusive": table.inconclusive.sum()}
+        rows[f"{ratio:.2%}"] = {**table.median(), "inconclusive": table.inconclusive.sum()}
     print(f"S/B over {len(sample[0]):,} background events; medians of {len(SEEDS)} seeds")
     print(pd.DataFrame(rows).T.round(3).to_string())
     for name in ("ceiling", "baseline"):
