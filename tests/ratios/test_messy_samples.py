@@ -117,7 +117,7 @@ def test_the_design_effect_is_the_variance_that_copies_add(in_reference, in_data
     reference, data = np.repeat(normal(300), in_reference, 0), np.repeat(normal(100), in_data, 0)
     reference, data = (x + jitter * normal(len(x), seed=1) for x in (reference, data))
     exact = (1 / 300 + 1 / 100) / (1 / len(reference) + 1 / len(data))
-    found = design_effect(*Repeats(reference).tallies(data), len(reference))
+    found = design_effect(*Repeats(reference).tallies(data), len(reference)).overall
     assert found == pytest.approx(exact, rel=0.05 if jitter else 1e-9)
 
 
@@ -279,7 +279,7 @@ def frame(n, columns="uv"):
 @pytest.mark.parametrize(
     "fit",
     [
-        lambda x, c: FalkonRegressor(landmarks=c).fit(x, x.u).predict,
+        lambda x, c: FalkonRegressor(landmarks=c, random_state=0).fit(x, x.u).predict,
         lambda x, c: SignedRatio(landmarks=c, random_state=0).fit(x, frame(200) + 1).predict,
         lambda x, c: pooled(x, frame(60) + 1, landmarks=c, toys=10).score,
     ],

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 import wasserlab as wl
+from wasserlab._remarks import codes
 from wasserlab.ratios import PreparedReference
 from wasserlab.ratios.two_sample.profile import _best_offsets
 
@@ -250,7 +251,7 @@ def test_doubtful_inputs_are_named():
     found = run(cut[1], data[data > -2], variations={"cut": cut[::2], "idle": (cut[1], cut[1])})
     assert found.notes == () and "'idle' equals the reference" in str(found)
     heavy = np.r_[60, np.ones(1999)]
-    assert "carry most of the noise" in str(run(reference, normal(rng, 2000), data_weight=heavy))
+    assert "heavy-weights" in codes(run(reference, normal(rng, 2000), data_weight=heavy).notes)
 
 
 X = np.random.default_rng(0).normal(90, 3, (400, 1))
@@ -339,8 +340,13 @@ def test_one_outlying_weight_in_a_variation_is_named():
     down, up = tilted(x, 0.05)["shift"]
     assert run(x, data, variations={"pdf": (down, up)}).cautions == ()
     up[0] *= 300
-    (caution,) = run(x, data, variations={"pdf": (down, up)}).cautions
-    assert caution.startswith("At +1σ a few outlying weights") and "'pdf'" in caution
+    result = run(x, data, variations={"pdf": (down, up)})
+    assert "spiky-variation" in codes(result.notes) and result.verdict == "no evidence"
+    up[0] *= 30  # The spike can now imitate many events there.
+    at_the_spike = np.vstack([data, x[0] + 0.3 * normal(rng, 200)])
+    result = run(x, at_the_spike, variations={"pdf": (down, up)}, toys=99)
+    assert result.z_without_uncertainties > 3 and result.verdict == "inconclusive"
+    assert "spiky-variation" in codes(result.cautions)
 
 
 @pytest.mark.filterwarnings("error::UserWarning:wasserlab")

@@ -11,6 +11,7 @@ import wasserlab as wl
 from wasserlab._remarks import codes
 from wasserlab.datasets.nplm import PAPER_SETTINGS
 from wasserlab.ratios import Finding, PreparedReference
+from wasserlab.ratios.two_sample.null import Null
 from wasserlab.ratios.two_sample.statistic import Split
 from wasserlab.ratios.two_sample.viewing import Views
 from wasserlab.ratios.views import search, table_views
@@ -185,6 +186,17 @@ def test_copies_count_once_in_every_view():
     copies = Views(*thrice, x, [family.on(*thrice) for family in views.families])
     seen = copies.of_split(Split(np.flatnonzero(np.tile(in_data, 3)), 300))
     assert seen.deflated(3).statistics() == pytest.approx(once, rel=1e-3)
+
+
+def test_a_view_that_hardly_varies_among_the_toys_claims_nothing_from_a_small_step():
+    toys = np.column_stack([np.random.default_rng(0).chisquare(10, 99), np.zeros(99)])
+    assert Null([toys], views=[RANGE]).judge([10, 2]).z < 2
+
+
+def test_a_change_of_the_yield_alone_keeps_most_of_its_significance():
+    result = wl.two_sample_test(*samples(4), expected=320, **QUICK | {"toys": 99})
+    assert result.views[-1].t == pytest.approx(2 * (400 * np.log(400 / 320) - 80))
+    assert result.z > 3 and not result.findings
 
 
 def test_a_region_holds_the_events_that_its_sentence_says():

@@ -56,7 +56,7 @@ class Comparison:
             toys = choose_toys(toys.model.locating, data, design)
             null = toys.null(min(len(null.t), LOCATING_TOYS))
         seen, sides = (
-            toys.seen.deflated(self.samples.inflation),
+            toys.seen.deflated(self.samples.inflation.local),
             sides_of(toys.model, self.events, design),
         )
         findings, columns = locate(seen, null, sides, result.z)
@@ -81,7 +81,7 @@ class Comparison:
             on_toys = () if in_time else remarks.swapped_subjects(design)
         learned = log_ratios(model, toys)
         widths = tuple(
-            WidthResult(f.gamma, f.t / self.samples.inflation, t, law)
+            WidthResult(f.gamma, f.t / self.samples.inflation.overall, t, law)
             for f, t, law in zip(learned, null.t.T, null.fits, strict=False)
         )
         best = learned[int(np.argmax([width.z for width in widths]))]
@@ -136,15 +136,16 @@ class Comparison:
 
         fit = sharpest(model, toys)
         pulls = dict(zip(names, fit.pulls.tolist(), strict=True))
-        cubics = cubic_terms([each.profile for each in toys.observed if each.profile is not None])
+        cubics = cubic_terms(toys.profiles())
         # Beyond its three points a poor parabola can fake a signal, and in the toys it can hide one.
         may_fake = approximation_fails(cubics, fit.offsets)
-        may_hide = (cubics > LARGEST_CUBIC) & (place.z < EVIDENCE_Z <= without.z)
+        hidden = place.z < EVIDENCE_Z <= without.z
+        may_hide = (cubics > LARGEST_CUBIC) & hidden
         unmoved = [name for name, each in declared.variations.items() if not each.can_move]
         failing = [name for name in compress(names, may_fake | may_hide) if name in unmoved]
         said = remarks.large_pulls(pulls) + remarks.large_variations(failing)
         said += remarks.idle_variations(declared, nominal.reference)
-        said += remarks.spiky_variations(declared, nominal.reference)
+        said += remarks.spiky_variations(declared, nominal.reference, hidden)
         said += remarks.noisy_variations(model.nuisances.noisy, pulls, result.p_value <= 0.05)
         if model.settings.expected is not None:
             said += remarks.one_sided_yields(declared, nominal.reference)

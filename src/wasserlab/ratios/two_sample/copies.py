@@ -111,10 +111,21 @@ def shared_events(reference: Tally, data: Tally) -> float:
     return float((found - chance) / small.counts.sum())
 
 
-def design_effect(reference: Tally, data: Tally, reference_size: float) -> float:
-    """Return the factor by which copies inflate the variance of the samples' difference.
+@dataclass(frozen=True)
+class Inflation:
+    """The factor by which copies raise the variance of the difference: ``overall``, and ``local``.
 
-    It is 1 if there are no more copies than chance explains. ``reference_size`` is the reference's
+    If one sample has more copies than the other, a small region can owe most of its noise to that one.
+    """
+
+    overall: float = 1.0
+    local: float = 1.0
+
+
+def design_effect(reference: Tally, data: Tally, reference_size: float) -> Inflation:
+    """Return the factors by which copies inflate the variance of the samples' difference.
+
+    They are 1 if there are no more copies than chance explains. ``reference_size`` is the reference's
     effective size, which sets its part of that variance.
     """
     keys = np.union1d(reference.keys[reference.counts > 1], data.keys)
@@ -127,12 +138,13 @@ def design_effect(reference: Tally, data: Tally, reference_size: float) -> float
     chance = (sizes / sizes.sum())[:, None] ** repeats
     either = confined.sum(axis=0), chance.sum(axis=0)
     if not (_beyond_chance(*either) or _beyond_chance(confined[1], chance[1])):
-        return 1.0
+        return Inflation()
     # The events that occur in both samples show how many of the confined ones are so by chance.
     by_chance = ~confined.any(axis=0) * chance / (1 - chance.sum(axis=0))
     pairs_of_copies = np.maximum((confined - by_chance) @ (repeats * (repeats - 1)), 0)
     inflation = 1 + pairs_of_copies / sizes
-    return float(np.average(inflation, weights=[1 / reference_size, 1 / sizes[1]]))
+    overall = float(np.average(inflation, weights=[1 / reference_size, 1 / sizes[1]]))
+    return Inflation(overall, min(float(inflation.max()), overall**2))
 
 
 def _beyond_chance(happened: NDArray[np.bool_] | Ints, chance: Floats) -> bool:

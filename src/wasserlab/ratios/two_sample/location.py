@@ -12,6 +12,7 @@ from ..views.base import MOST_LEADS, Lead, Sides, View
 from ..views.finding import Finding
 from ..views.moments import MEAN, SPREAD
 from ..views.regions import BOXES, RANGE
+from .copies import Inflation
 from .design import Design
 from .model import Model
 from .null import TAIL_TOYS, Null
@@ -34,7 +35,7 @@ class Supported(NamedTuple):
     z: float
 
 
-def view_results(toys: Toys, null: Null, inflation: float) -> tuple[ViewResult, ...]:
+def view_results(toys: Toys, null: Null, inflation: Inflation) -> tuple[ViewResult, ...]:
     """Return the test in each view."""
     views, t = toys.model.views, toys.t(inflation)
     z = -special.ndtri_exp(-np.maximum(null.surprise(t), 1 / len(null.t)))

@@ -64,7 +64,7 @@ class Model:
         both = join(reference.members, data.members)
         space = Space.fit(both, data.form, settings, rng)
         x = space(both)
-        kernels = _kernels(x, np.ones(len(x)), x, space, settings, rng)
+        kernels = _kernels(x, np.ones(len(x)), x, declared, space, settings, rng)
         table = space.table(both)
         views = _counted(Views(table, np.ones(len(x)), table), declared, space, settings)
         return cls(reference, declared, settings, seed, space, kernels, views, np.arange(len(x)))
@@ -86,7 +86,7 @@ class Model:
         shaping, drawable = map(np.sort, np.split(rng.permutation(n), [cut]))
         space = Space.fit(reference.members[shaping], reference.form, settings, rng)
         x = space(reference.members)
-        kernels = _kernels(x, np.abs(reference.weights), x[shaping], space, settings, rng)
+        kernels = _kernels(x, np.abs(reference.weights), x[shaping], declared, space, settings, rng)
         table = space.table(reference.members)
         weights = np.abs(reference.weights) / np.abs(reference.weights).mean()
         views = _counted(Views(table, weights, table[shaping]), declared, space, settings)
@@ -127,7 +127,7 @@ class Model:
     @cached_property
     def locating(self) -> Model:
         """The model that says where a difference lies, when the kernel alone has found it."""
-        views = self.views.given(self.declared, self.space)
+        views = self.views.given(self.declared, self.space, None)
         settings = replace(self.settings, store=None, progress=False)
         return replace(self, settings=settings, kernels=self.kernels[:1], views=views, nulls={})
 
@@ -144,13 +144,14 @@ def _has_views(space: Space, settings: Settings) -> bool:
 
 def _counted(views: Views, declared: Uncertainties, space: Space, settings: Settings) -> Views:
     """Return the views that enter the p-value."""
-    return views.given(declared, space) if _has_views(space, settings) else views
+    return views.given(declared, space, settings.expected) if _has_views(space, settings) else views
 
 
 def _kernels(
     x: Floats,
     weights: Floats,
     shaping: Floats,
+    declared: Uncertainties,
     space: Space,
     settings: Settings,
     rng: np.random.Generator,
@@ -169,9 +170,9 @@ def _kernels(
     gap = float(np.median(np.sqrt(nearest_landmark(shaping, landmarks)[1])))
     ridge = settings.ridge or DEFAULT_PENALTY / len(x)
     gammas = settings.gammas or spanning_gammas(typical, gap).tolist()
-    if _has_views(space, settings):
+    if _has_views(space, settings) and not declared.names:
         # The views see all that the widest kernel does. In many columns, where the landmarks lie far
-        # apart, they see more than the narrowest too.
+        # apart, they see more than the narrowest too. But the widest measures nuisance parameters best.
         gammas = gammas[1:] if gap < typical / 2 else gammas[1:-1]
     tasks = [(x, weights, landmarks, gamma, ridge, gap, settings.newton_steps) for gamma in gammas]
     return list(parallel_map(KernelStatistic, tasks, n_jobs=settings.n_jobs))

@@ -102,13 +102,12 @@ def _surprise(t: Floats) -> Floats:
 def _gumbel_surprise(value: Floats, mean: Floats, variance: Floats, tail: Floats) -> Floats:
     """Return −ln p under the Gumbel law of these moments, with a narrower ``tail`` beyond p = 0.1.
 
-    It falls no faster than e⁻ˣ, as the largest of many exact values of −ln p would, unless a mean
-    below 1 shows that the toys vary less than independent events do, as paired ones can.
+    It never falls faster than e⁻ˣ, as the largest of many exact values of −ln p would. A view whose
+    toys hardly vary, as when events are few, can therefore claim nothing from a small step.
     """
-    least = np.clip(mean, 0.02, 1)
-    scale = np.maximum(np.sqrt(6 * np.maximum(variance, 0)) / np.pi, least)
+    scale = np.maximum(np.sqrt(6 * np.maximum(variance, 0)) / np.pi, 1)
     y = (value - mean) / scale + np.euler_gamma
-    y += np.maximum(y - np.log(10), 0) * (np.minimum(1 / tail, scale / least) - 1)
+    y += np.maximum(y - np.log(10), 0) * (np.minimum(1 / tail, scale) - 1)
     return np.maximum(y, -np.log(-np.expm1(-np.exp(-y.clip(-30, 30)))))
 
 
@@ -160,7 +159,8 @@ class Null:
         of_sums = -special.log_ndtr(-_chi2_z(t, dof, scale))
         if len(self.weights) > self.widths:
             # A kernel that hardly varies can still jump, as its overflow bin does. Such toys would
-            # drown the views, so no tail may fall faster than that of a likelihood ratio.
+            # drown the views, so no tail may fall faster than that of a likelihood ratio, unless
+            # all of t is smaller than one, as it is between paired events.
             usual = dof * scale
             of_sums = np.minimum(of_sums, 1 + np.maximum(t - usual, 0) / np.clip(usual, 1e-3, 2))
         of_largest = _gumbel_surprise(_surprise(t), mean, variance, self._tails)

@@ -125,7 +125,7 @@ class PreparedReference:
             components = CLOUD_COMPONENTS if self._reference.form.clouds else None
             self._divergence = model, Divergence(x, model.reference.weights, rng, components)
         x = model.space(samples.data.members)
-        return self._divergence[1](x, samples.data.weights, samples.inflation)
+        return self._divergence[1](x, samples.data.weights, samples.inflation.overall)
 
     def learn(
         self, data: ArrayLike | Clouds, *, data_weight: ArrayLike | None = None

@@ -162,24 +162,29 @@ def pulled_in(limited: bool) -> Remarks:
 
 
 def heavy_weights(reference: EventSample, data: EventSample) -> Remarks:
-    """Say so if a few heavy events carry the variance, which Gaussian toys take as known."""
+    """Say so if a few heavy events carry the variance, which costs power but fakes nothing."""
     shares = [(side.weights / side.weights.sum()) ** 2 for side in (reference, data)]
     if effective_size(np.concatenate(shares)) >= FEWEST_HEAVY:
         return ()
     side = "reference" if shares[0].max() > shares[1].max() else "data"
     return (
-        caution(
+        note(
             "heavy-weights",
-            f"A few events of the {side} have such large weights that they carry most of the noise, so "
-            "the toys describe it poorly. Simulate more events where the weights are largest.",
+            f"A few events of the {side} have such large weights that they carry most of the noise. "
+            "The toys allow for that. For more power, simulate more events where the weights are "
+            "largest.",
         ),
     )
 
 
-def spiky_variations(declared: Uncertainties, reference: EventSample) -> Remarks:
-    """Name variations that a few heavy events make far noisier than the reference is."""
+def spiky_variations(declared: Uncertainties, reference: EventSample, may_hide: bool) -> Remarks:
+    """Name variations that a few heavy events make far noisier than the reference is.
+
+    That is an objection if they ``may_hide`` what is evidence without them.
+    """
+    say = objection if may_hide else note
     return tuple(
-        caution(
+        say(
             "spiky-variation",
             f"At {sign}1σ a few outlying weights lower the effective size of the variation {name!r} to "
             f"{side.effective_size:,.0f}, from the reference's {reference.effective_size:,.0f}. Their "

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..._checks import Ints
 from ..._remarks import Remarks
 from . import remarks
-from .copies import design_effect, shared_events
+from .copies import Inflation, design_effect, shared_events
 from .design import Design
 from .samples import EventSample, at_matched_sizes
 from .settings import Settings
@@ -33,7 +33,7 @@ class Samples:
     data: EventSample
     declared: Uncertainties
     design: Design | None = None
-    inflation: float = 1.0
+    inflation: Inflation = field(default_factory=Inflation)
     shared: float = 0.0
     remarks: Remarks = ()
 
@@ -44,7 +44,9 @@ class Samples:
             samples = _with_balanced_subjects(self, self.design, seed)
         else:
             samples = _with_copies_counted(self)
-            if samples.inflation < NOTABLE_INFLATION:  # Copies side by side look like a memory.
+            if (
+                samples.inflation.overall < NOTABLE_INFLATION
+            ):  # Copies side by side look like a memory.
                 samples = _without_memory(samples, pooled and settings.expected is None)
         return _at_matched_sizes(samples, settings.match_sizes, seed)
 
@@ -64,7 +66,9 @@ def _with_copies_counted(samples: Samples) -> Samples:
     reference, data = samples.reference, samples.data
     tallies = reference.repeats.tallies(data.summaries)
     inflation = design_effect(*tallies, reference.effective_size)
-    said = remarks.copies(inflation, data.form.clouds) if inflation >= NOTABLE_INFLATION else ()
+    said: Remarks = ()
+    if inflation.overall >= NOTABLE_INFLATION:
+        said = remarks.copies(inflation.overall, data.form.clouds)
     return replace(samples, inflation=inflation, shared=shared_events(*tallies), remarks=said)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -12,9 +12,11 @@ import numpy as np
 
 from ..._checks import Floats, Ints
 from ...parallel import blocks, parallel_map
+from .copies import Inflation
 from .model import Model
 from .nuisances import Nuisances
 from .null import Null
+from .profile import Profile
 from .statistic import Fit, Split, Statistic
 from .viewing import Seen
 
@@ -38,10 +40,14 @@ class Toys(ABC):
     #: The nulls that have been computed, by their number of toys.
     known: dict[int, Null]
 
-    def t(self, inflation: float) -> list[float]:
+    def t(self, inflation: Inflation) -> list[float]:
         """Return the data's t at each kernel width and in each view, less an ``inflation``."""
-        of_kernels = [fit.t / inflation for fit in self.observed]
-        return of_kernels + self.seen.deflated(inflation).statistics()
+        of_kernels = [fit.t / inflation.overall for fit in self.observed]
+        return of_kernels + self.seen.deflated(inflation.local).statistics()
+
+    def profiles(self) -> list[Profile]:
+        """Return the data's fit of the nuisance parameters at each kernel width."""
+        return [fit.profile for fit in self.observed if fit.profile is not None]
 
     @abstractmethod
     def batches(self, numbers: range) -> Iterator[tuple[Floats, bool]]:
@@ -133,9 +139,17 @@ class EventToys(SampledToys):
 
     def __init__(self, model: Model, data: Split, sampler: Sampler, size: float) -> None:
         super().__init__(model, sampler)
-        self.size = size
+        self.size, self._data = size, data
         self.observed = [kernel.fit([data])[0] for kernel in model.kernels]
         self.seen = model.views.of_split(data)
+
+    def profiles(self) -> list[Profile]:
+        if self._data.data is None:
+            return super().profiles()
+        # The rows that leave a weighted reference are its heavier ones, which would bias the pulls.
+        whole = replace(self._data, removed=self._data.removed[:0])
+        fits = [kernel.fit([whole])[0] for kernel in self.model.kernels]
+        return [fit.profile for fit in fits if fit.profile is not None]
 
 
 class InterpolatedToys(EventToys):

@@ -15,6 +15,7 @@ from ..views import table_views
 from ..views.base import Family, Lead, Look, View
 from ..views.contrast import Contrast, Counts
 from ..views.summaries import Summaries
+from ..views.total import Total
 from .samples import EventSample, Space
 from .statistic import Split
 from .variations import Uncertainties
@@ -59,7 +60,7 @@ class Views:
     families: Sequence[Family] = ()
     remarks: Remarks = ()
 
-    def given(self, declared: Uncertainties, space: Space) -> Views:
+    def given(self, declared: Uncertainties, space: Space, expected: float | None) -> Views:
         """Return the views on these rows that can honour the ``declared`` uncertainties."""
         variations, names = declared.variations.values(), space.form.columns.names
         varied = [
@@ -79,6 +80,8 @@ class Views:
             families = [Summaries(self.shaping, varied)]
         else:
             families = table_views(self.shaping, varied, steady)
+            if expected and not declared.names:  # An uncertain yield is fitted by the kernel.
+                families.append(Total())
             if moved := [name for j, name in enumerate(names) if j not in steady]:
                 where = f" in {', '.join(moved)}" if steady else ""
                 said = (
@@ -105,7 +108,7 @@ class Views:
         return np.reshape(t, (len(splits), -1)), True
 
     def of_split(self, split: Split) -> Seen:
-        """Return the data, or a toy of events. The views test the shape, and never the yield."""
+        """Return the data, or a toy of events."""
         if split.batches is not None:
             return Seen(self.families, _within_batches(split.removed, split.batches))
         families, rows, own = self.families, split.removed, self.weights[split.removed]
@@ -120,16 +123,16 @@ class Views:
             rows = np.append(rows, len(self.table) + np.arange(size))
             values = np.vstack([values, np.ones((size, 2))])
         truth = np.zeros(0) if split.outcome is None else split.outcome.truth
-        return Seen(families, _counts(rows, values, scale, size, scale**2 * squares, truth))
+        contrast = _counts(rows, values, scale, size, scale**2 * squares)
+        share = split.expected / contrast.size
+        return Seen(families, replace(contrast, truth=truth, expected_share=share))
 
 
-def _counts(
-    rows: Ints, values: Floats, scale: float, size: int, noise: float, truth: Floats
-) -> Counts:
+def _counts(rows: Ints, values: Floats, scale: float, size: int, noise: float) -> Counts:
     """Return a contrast of ``size`` data rows, in which ``noise`` is the reference's variance."""
     size = max(size, 1)
     skew = SKEW_SHARE * (1 - noise / size)
-    return Counts(rows, values, (-scale, scale**2), size, size + noise, skew, truth=truth)
+    return Counts(rows, values, (-scale, scale**2), size, size + noise, skew)
 
 
 def batch_factors(in_data: Ints, batches: Ints) -> Floats:
@@ -144,7 +147,7 @@ def batch_factors(in_data: Ints, batches: Ints) -> Floats:
 def _within_batches(in_data: Ints, batches: Ints) -> Counts:
     a = batch_factors(in_data, batches)
     size, values = int(np.sum(a > 0)), np.column_stack([a, a**2])
-    return _counts(np.arange(len(a)), values, 0.0, size, a @ a - size, np.zeros(0))
+    return _counts(np.arange(len(a)), values, 0.0, size, a @ a - size)
 
 
 class Multipliers:

@@ -22,7 +22,8 @@ class Contrast:
 
     The variance of Σ aψ is taken as Σ (a² − ``skew`` × a) ψ². Like a likelihood ratio, the
     standardised difference is then nearly Gaussian where events are few. A region whose variance is
-    below ``least`` is not judged. A toy's nuisance parameters are ``truth``.
+    below ``least`` is not judged. A toy's nuisance parameters are ``truth``. If the number of events is
+    tested, ``expected_share`` is the expected number over the data's.
     """
 
     rows: Ints
@@ -33,6 +34,7 @@ class Contrast:
     skew: float
     least: float = 0.0
     truth: Floats = field(default_factory=lambda: np.zeros(0))
+    expected_share: float = 1.0
 
     def deflated(self, inflation: float) -> Self:
         """Return the contrast of samples in which that many copies count as one event."""

@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import stats
 
 from ..._checks import Floats
+from ..._normal_scores import NormalScores
 from ...kernels.feature_map import row_blocks
 from ..solvers.linear import weighted_gram
 from .base import Encoded, Lead, Look, Sides, Varied, View, highest
 from .contrast import Contrast
 from .finding import Finding, Kind
 
-KNOTS = 512
 #: With more columns than these, pairs are not viewed, or only through their correlation.
 MOST_FOR_PAIRS, MOST_FOR_SIZES = 300, 40
 
@@ -42,23 +42,6 @@ KINDS: dict[View, Kind] = {
 }
 
 
-class NormalScores:
-    """Maps each column onto scores that have mean 0 and variance 1 on the ``shaping`` rows."""
-
-    def __init__(self, shaping: Floats) -> None:
-        count = min(KNOTS, len(shaping))
-        levels = (np.arange(count) + 0.5) / count
-        self._maps = []
-        for column in np.sort(shaping, axis=0)[(levels * len(shaping)).astype(int)].T:
-            knots, which, ties = np.unique(column, return_inverse=True, return_counts=True)
-            scores = np.bincount(which, special.ndtri(levels)) / ties
-            self._maps.append((knots, scores / max(scores[which].std(), 1e-3)))
-
-    def __call__(self, table: Floats) -> Floats:
-        columns = zip(table.T, self._maps, strict=True)
-        return np.column_stack([np.interp(column, *known) for column, known in columns])
-
-
 class Moments(Encoded):
     """The largest change of a mean, a spread or a pair's dependence, and all changes together.
 
@@ -66,8 +49,12 @@ class Moments(Encoded):
     """
 
     def __init__(self, shaping: Floats, varied: Varied = (), *, pairs: bool = True) -> None:
-        self._scores, (n, d) = NormalScores(shaping), shaping.shape
+        n, d = shaping.shape
+        self._maps = [NormalScores.of([(column, np.ones(n))]) for column in shaping.T]
+        self._centre, self._spread = np.zeros(d), np.ones(d)
         scores = self._scores(shaping)
+        self._centre, self._spread = scores.mean(axis=0), np.maximum(scores.std(axis=0), 1e-3)
+        scores = (scores - self._centre) / self._spread
         self._pairs = pairs and 1 < d <= MOST_FOR_PAIRS
         self._sizes = np.abs(scores).mean(axis=0) if self._pairs and d <= MOST_FOR_SIZES else None
         # The ridge keeps directions that few rows have measured from counting too much.
@@ -79,6 +66,12 @@ class Moments(Encoded):
         together = (MEANS, COVARIANCES) if self._pairs else (MEANS,)
         self.views = (*self._places, *together) if d > 1 else (*self._places,)
         self._effects = self._effects_of(varied)
+
+    def _scores(self, table: Floats) -> Floats:
+        """Return standardised normal scores, which stay level beyond the shaping rows' bulk."""
+        columns = zip(table.T, self._maps, strict=True)
+        scores = np.column_stack([np.interp(x, each.values, each.scores) for x, each in columns])
+        return (scores - self._centre) / self._spread
 
     def _entries(self, d: int) -> dict[View, tuple[NDArray[Any], NDArray[Any]]]:
         """Return the rows and columns of the matrix at which each view looks."""

@@ -1,0 +1,27 @@
+"""The view of the number of events, for a test that is told how many to expect."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from scipy.special import kl_div
+
+from ..._checks import Floats
+from .base import Family, Look, View
+from .contrast import Contrast
+
+
+class Total(Family):
+    """The Poisson deviance of the data's size. It has no place to name."""
+
+    views = (View("the number of events", 2.0, largest=False),)
+
+    def on(self, table: Floats, weights: Floats) -> Self:
+        return self
+
+    def beside(self, table: Floats) -> Self:
+        return self
+
+    def look(self, contrast: Contrast) -> Look:
+        deviance = 2 * contrast.size * kl_div(1, contrast.expected_share)
+        return Look([float(deviance)], lambda: iter(()))
