@@ -2,83 +2,69 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..clouds import Clouds
 from ..datasets import synthetic_cohort
-from .uploads import DATA, REFERENCE, SHEET
 
-_START = """\
+_IMPORTS = """\
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from wasserlab.datasets import synthetic_cohort
-
-for folder in {folders!r}:
-    Path(folder).mkdir(exist_ok=True)
-cohort = synthetic_cohort({arguments})
-table = pd.DataFrame(cohort.clouds.all_points.round(3), columns=cohort.clouds.columns)
-table.insert(0, {name!r}, np.repeat(cohort.clouds.names, cohort.clouds.sizes))
-ill = np.repeat(cohort.labels, cohort.clouds.sizes)
 """
-_TABLE_CODE = _START.format(folders=[DATA], arguments="120, 12, cells=200", name="patient") + (
-    'table["label"] = np.where(ill, "ill", "healthy")\n'
-    'table.to_parquet("data/synthetic_patients.parquet")\n\n'
-)
-_STUDY_CODE = _START.format(
-    folders=[DATA, REFERENCE, SHEET],
-    arguments='24, 10, cells=200, tubes=2, batches=["monday", "tuesday"] * 12',
-    name="sample",
-) + (
-    'table[ill].to_parquet("data/synthetic_ill.parquet", index=False)\n'
-    'table[~ill].to_parquet("reference/synthetic_healthy.parquet", index=False)\n'
-    'cohort.sheet.to_csv("sheet/synthetic_sheet.csv", index=False)\n\n'
-)
 
 
 class Example(NamedTuple):
-    """``files()`` gives the content of each (area, name), and ``code`` writes the same files.
+    """A function that writes files, in a folder for each area, and the parts that columns play."""
 
-    ``choices`` name the parts that their columns play.
-    """
-
-    files: Callable[[], dict[tuple[str, str], bytes]]
-    code: str
+    write: Callable[[Path], None]
     choices: dict[str, str]
 
+    @property
+    def code(self) -> str:
+        """Lines that write the files in the working folder."""
+        return f"{_IMPORTS}\n{inspect.getsource(self.write)}\n{self.write.__name__}(Path())\n\n"
 
-def _cells(clouds: Clouds, name: str) -> pd.DataFrame:
-    table = pd.DataFrame(clouds.all_points.round(3), columns=clouds.columns)
-    table.insert(0, name, clouds.spread(np.array(clouds.names)))
-    return table
+    def files(self) -> dict[tuple[str, str], bytes]:
+        """Return the content of each (area, name)."""
+        with TemporaryDirectory() as folder:
+            self.write(Path(folder))
+            return {(p.parent.name, p.name): p.read_bytes() for p in Path(folder).glob("*/*")}
 
 
-def _table() -> dict[tuple[str, str], bytes]:
+def write_table(folder: Path) -> None:
     cohort = synthetic_cohort(120, 12, cells=200)
-    table = _cells(cohort.clouds, "patient")
-    table["label"] = cohort.clouds.spread(np.where(cohort.labels, "ill", "healthy"))
-    return {(DATA, "synthetic_patients.parquet"): table.to_parquet()}
+    table = pd.DataFrame(cohort.clouds.all_points.round(3), columns=cohort.clouds.columns)
+    table.insert(0, "patient", np.repeat(cohort.clouds.names, cohort.clouds.sizes))
+    table["label"] = np.repeat(np.where(cohort.labels, "ill", "healthy"), cohort.clouds.sizes)
+    (folder / "data").mkdir(exist_ok=True)
+    table.to_parquet(folder / "data/synthetic_patients.parquet")
 
 
-def _study() -> dict[tuple[str, str], bytes]:
+def write_study(folder: Path) -> None:
     cohort = synthetic_cohort(24, 10, cells=200, tubes=2, batches=["monday", "tuesday"] * 12)
-    table, ill = _cells(cohort.clouds, "sample"), cohort.clouds.spread(cohort.labels)
-    return {
-        (DATA, "synthetic_ill.parquet"): table[ill].to_parquet(index=False),
-        (REFERENCE, "synthetic_healthy.parquet"): table[~ill].to_parquet(index=False),
-        (SHEET, "synthetic_sheet.csv"): pd.DataFrame(cohort.sheet).to_csv(index=False).encode(),
-    }
+    table = pd.DataFrame(cohort.clouds.all_points.round(3), columns=cohort.clouds.columns)
+    table.insert(0, "sample", np.repeat(cohort.clouds.names, cohort.clouds.sizes))
+    ill = np.repeat(cohort.labels, cohort.clouds.sizes)
+    for area in "data", "reference", "sheet":
+        (folder / area).mkdir(exist_ok=True)
+    table[ill].to_parquet(folder / "data/synthetic_ill.parquet", index=False)
+    table[~ill].to_parquet(folder / "reference/synthetic_healthy.parquet", index=False)
+    pd.DataFrame(cohort.sheet).to_csv(folder / "sheet/synthetic_sheet.csv", index=False)
 
 
 #: By the label of their button.
 EXAMPLES = {
-    "Try a synthetic table": Example(_table, _TABLE_CODE, {"id": "patient", "label": "label"}),
+    "Try a synthetic table": Example(write_table, {"id": "patient", "label": "label"}),
     "Try a synthetic study": Example(
-        _study, _STUDY_CODE, {"id": "sample", "subject": "person", "batch": "batch"}
+        write_study, {"id": "sample", "subject": "person", "batch": "batch"}
     ),
 }
