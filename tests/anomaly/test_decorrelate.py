@@ -60,7 +60,7 @@ def test_placeholders_and_masses_beyond_the_reference_are_named():
     scores, mass, _ = background(1000, 0)
     fitted = Decorrelator().fit(scores, mass)
     assert fitted.cautions(background(1000, 1)[1]) == ()
-    assert "extrapolated" in fitted.cautions(mass - 10)[0]
+    assert fitted.cautions(mass - 10)[0].code == "extrapolated"
     assert "99999" in fitted.cautions(np.append(mass, 99999))[0]
 
 

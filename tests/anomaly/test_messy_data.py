@@ -154,7 +154,7 @@ def test_one_far_reference_value_hides_no_outlier_and_is_named(detector, options
 
 def test_a_kernel_too_narrow_to_rank_anything_is_named():
     fitted = wl.OneClassMeasureSVM(metric="euclidean", gamma=1e4).fit(X)
-    assert "lower `gamma`" in fitted.cautions_[0]
+    assert fitted.cautions_[0].code == "tied-scores"
 
 
 @pytest.mark.parametrize("columns", [2, 16])

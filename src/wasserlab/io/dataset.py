@@ -221,17 +221,11 @@ class _Reading:
         for number, file in enumerate(tracked(files, len(files), "Reading", progress)):
             try:
                 with open_table(file, self.options, text=as_text) as raw:
-                    table, name = self._compensated(raw), name_of(Path(raw.source))
+                    table = self._compensated(raw)
                     if number == len(empty):
                         self._begin(table, one_of_several=len(files) > 1)
                     if columns := self.matcher.find(table):
-                        self.orders.add(
-                            tuple(columns.index(c) for c in table.names if c in columns)
-                        )
-                        points = self._points(table, columns, name)
-                        if len(files) > 1:
-                            _name_by_file(points.members, name)
-                        yield points
+                        yield self._points(table, columns, one_of_several=len(files) > 1)
             except NoRowsError:
                 empty.append(Path(str(file)).name)
                 if len(empty) == len(files):
@@ -322,9 +316,11 @@ class _Reading:
             )
         return recipe
 
-    def _points(self, table: Table, columns: list[str], name: str) -> Points:
+    def _points(self, table: Table, columns: list[str], *, one_of_several: bool) -> Points:
         """Apply the recipe to one file, whose ``columns`` are the coordinates."""
         recipe, options, weight = self.recipe, self.options, self.options.weight
+        name = name_of(Path(table.source))
+        self.orders.add(tuple(columns.index(c) for c in table.names if c in columns))
         if table.stored is None:
             if self.needs.weights == "optional" and not table.meant_by([weight]):
                 weight = None
@@ -358,6 +354,8 @@ class _Reading:
                 step.apply(points, origin)
         if not len(points.sizes):
             points.values = np.empty((0, len(origin.names)))
+        if one_of_several:
+            _name_by_file(points.members, name)
         return points
 
     def _grouped(
