@@ -4,11 +4,10 @@ Each kind of data is a function of a generator and `signal` that returns a refer
 With `signal`, all of the new items are anomalies.
 """
 
-import warnings
 from functools import cache, partial
 
 import numpy as np
-from _calibration_cell import Cell, Outcome
+from _calibration_cell import BROKEN, CLEAN, Cell, Outcome
 
 import wasserlab as wl
 from wasserlab._scale import Scale
@@ -126,11 +125,12 @@ def weighted(rng, *samples):
 
 
 small, all_small = partial(draws, new_sizes=60), partial(draws, sizes=60, new_sizes=60)
+REFUSED = "Each sample standardised by itself"
 ROWS = [
     ("Clean", rows),
     ("Lognormal, 19 references in 40 columns", lognormal_rows),
     ("The same, standardised by the reference", spoiled(lognormal_rows, standardised)),
-    ("Each sample standardised by itself", spoiled(rows, standardised_apart)),
+    (REFUSED, spoiled(rows, standardised_apart)),
     ("Small counts, with many ties", counts),
     ("Reference drawn with replacement", spoiled(rows, resampled)),
     ("39 references, five copies of each", spoiled(rows, fivefold)),
@@ -161,9 +161,8 @@ QUICK = {"The same, standardised by the reference": 30, "250 points against 60":
 
 def run(detector, metric, source, signal, rng):
     reference, new = source(rng, signal)
-    fitted = detector(metric=metric, slices=12, random_state=rng, n_jobs=1).fit(reference)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Cautions repeat them.
-        return Outcome(fitted.p_values(new))
+    fitted = detector(metric=metric, slices=4, random_state=rng, n_jobs=1).fit(reference)
+    return Outcome(fitted.p_values(new))
 
 
 CELLS = [
@@ -172,6 +171,7 @@ CELLS = [
         mess,
         partial(run, detector, metric, source, False),
         partial(run, detector, metric, source, True),
+        most_inconclusive=BROKEN if mess == REFUSED else CLEAN,
         quick_runs=QUICK.get(mess, 0),
     )
     for items, metric, messes in (("rows", "euclidean", ROWS), ("clouds", "sliced", CLOUDS))

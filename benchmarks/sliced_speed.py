@@ -3,6 +3,7 @@
 POT is timed on a random sample of the pairs, which also check our values, and scaled to all pairs.
 It is timed twice: first, and again once large arrays have been freed, after which the allocator keeps
 POT's temporaries mapped. "Peak" is one core's rate on a large float64 matrix product in the same run.
+Last, large clouds of unequal size are timed beside as many of equal size.
 """
 
 from concurrent.futures import ProcessPoolExecutor
@@ -66,8 +67,23 @@ def compare(name, make, sampled, flops_a_point):
     )
 
 
+@threadpool_limits.wrap(1)
+def unequal_over_equal():
+    rng = np.random.default_rng(0)
+
+    def seconds(sizes):
+        clouds = wl.Clouds(rng.normal(rng.normal(0, 0.2, 7), size=(size, 7)) for size in sizes)
+        return cpu_seconds(lambda: wl.sliced_distances(clouds, random_state=0, n_jobs=1), 2)[1]
+
+    equal, unequal = seconds([30_000] * 80), seconds(rng.integers(25_000, 35_000, 80))
+    return (
+        f"80 clouds of about 30,000 points: {unequal:.1f} s, {unequal / equal:.2f}× the equal case"
+    )
+
+
 if __name__ == "__main__":
     cases = ("2,000 jets", jets, 1000, 4), ("359 clouds of 1,000 points in 7-D", patients, 100, 2)
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for case in cases:
             print(pool.submit(compare, *case).result(), flush=True)
+    print(unequal_over_equal())

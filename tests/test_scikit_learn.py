@@ -72,6 +72,7 @@ def test_pipelines_score_as_scikit_learns_own_detectors_do():
     knn, plain = fitted(wl.KnnLPE(7, metric="euclidean")), fitted(NearestNeighbors(n_neighbors=7))
     distances = plain[-1].kneighbors(plain[0].transform(new))[0]
     np.testing.assert_allclose(knn.score_samples(new), -distances[:, -1])
+    np.testing.assert_allclose(knn.score_samples(rows[::-1]), knn.score_samples(rows)[::-1])
     assert 0.05 < np.mean(knn.predict(new) == -1) < 0.16
 
 

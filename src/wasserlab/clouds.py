@@ -260,7 +260,8 @@ class Clouds:
 
     def _rows(self, rows: Ints, sizes: Ints, names: Iterable[str]) -> Clouds:
         part = Clouds.__new__(Clouds)
-        part._store(self.all_points[rows], self.all_masses[rows], sizes, names, self.columns)
+        points = self.all_points.take(rows, axis=0)  # Several times as fast as indexing.
+        part._store(points, self.all_masses[rows], sizes, names, self.columns)
         return with_recipe(part, self.recipe, self.account)
 
     def __len__(self) -> int:

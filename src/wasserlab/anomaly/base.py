@@ -135,7 +135,10 @@ class Detector(BaseEstimator, ABC):
     def _scaled_apart(self, items: Clouds | Floats) -> bool:
         if not self._calibration.coordinates or own_moments(items) is None:
             return False
-        same = np.array_equal(points_of(items), points_of(self._calibration.sample))
+        # The fitted items themselves may come back, in any order.
+        same = np.array_equal(
+            *(np.sort(points_of(x), axis=0) for x in (items, self._calibration.sample))
+        )
         return not same and self._calibration.own_moments is not None
 
     def _on_extremes(self, items: Clouds | Floats, what: str) -> Remarks:
