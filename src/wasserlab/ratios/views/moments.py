@@ -100,15 +100,16 @@ class Moments(Encoded):
             total += weighted_gram(u, w) if self._pairs else np.array([w @ u, w @ u**2])
         return total
 
-    def _scatter(self, rows: NDArray[Any], weights: NDArray[Any]) -> Floats:
-        """Return Σ w (ψ − its mean)² for each entry ψ of u uᵀ."""
-        squares, sums = self._products(rows**2, weights), self._products(rows, weights)
+    def _scatter(self, rows: NDArray[Any], weights: NDArray[Any], sums: Floats) -> Floats:
+        """Return Σ w (ψ − its mean)² for each entry ψ of u uᵀ, from the ``sums`` of w ψ."""
+        squares = self._products(rows**2, weights)
         return squares - 2 * self._mean * sums + self._mean**2 * weights.sum(dtype=np.float64)
 
     def summarise(self) -> None:
         self._total = float(self.weights[:, 0].sum(dtype=np.float64))
-        self._mean = self._products(self.rows, self.weights[:, 0]) / self._total
-        self._scatters = [self._scatter(self.rows, weights) for weights in self.weights.T]
+        sums = [self._products(self.rows, weights) for weights in self.weights.T]
+        self._mean = sums[0] / self._total
+        self._scatters = [self._scatter(self.rows, self.weights[:, k], sums[k]) for k in (0, 1)]
 
     def _effects_of(self, varied: Varied) -> Floats:
         """Return each nuisance parameter's linear effect on the mean moments, then each quadratic."""
@@ -123,8 +124,12 @@ class Moments(Encoded):
     def _differences(self, contrast: Contrast) -> tuple[Floats, Floats]:
         """Return the difference of each moment, and its variance."""
         rows, (a, squares) = self.rows.take(contrast.rows, axis=0), contrast.values.T
-        difference = self._products(rows, a) - a.sum() * self._mean
-        variance = self._scatter(rows, squares - contrast.skew * a)
+        sums, b = self._products(rows, a), squares - contrast.skew * a
+        difference = sums - a.sum() * self._mean
+        if len(a) and not (np.ptp(a) or np.ptp(b)):  # Equal weights need no second product.
+            variance = self._scatter(rows, b, sums * (b[0] / a[0]))
+        else:
+            variance = self._scatter(rows, b, self._products(rows, b))
         variance -= contrast.skew * contrast.scales[0] * self._scatters[0]
         variance += contrast.scales[1] * self._scatters[1]
         usual = contrast.variance * np.abs(self._scatters[0]) / self._total
