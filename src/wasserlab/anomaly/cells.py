@@ -67,17 +67,18 @@ class MarkedCells:
         return [*pair, *(j for j in order if j not in pair)]
 
     @property
-    def traits(self) -> str:
-        """The one or two columns that set the marked cells apart, in words."""
-        named = [j for j in self.telling[:2] if abs(self.shifts[j]) >= _CLEAR_SHIFT]
-        words = [f"{self.columns[j]} {'high' if self.shifts[j] > 0 else 'low'}" for j in named]
-        return " and ".join(words) or "no one column stands out"
-
-    def __str__(self) -> str:
+    def in_brief(self) -> str:
+        """The share, and the one or two columns that set the marked cells apart."""
         if self.share < LEAST_SHARE:
             return "under 1% of cells"
+        named = [j for j in self.telling[:2] if abs(self.shifts[j]) >= _CLEAR_SHIFT]
+        traits = [f"{self.columns[j]} {'high' if self.shifts[j] > 0 else 'low'}" for j in named]
+        return f"{self.share:.0%} of cells, {' and '.join(traits) or 'no one column stands out'}"
+
+    def __str__(self) -> str:
         low, high = self.interval
-        return f"{self.share:.0%} of cells, {self.traits} (interval {low:.0%} to {high:.0%})"
+        interval = f" (interval {low:.0%} to {high:.0%})" if self.share >= LEAST_SHARE else ""
+        return self.in_brief + interval
 
 
 class OddCells:
@@ -189,7 +190,7 @@ def _kth_distance(cells: Floats, others: Floats, k: int) -> Floats:
     x, y = (each.clip(-1e12, 1e12).astype(np.float32) for each in (cells, others))
     # ‖x − y‖² − ‖x‖² is the product of (x, 1) and (−2y, ‖y‖²).
     left, right = np.c_[x, np.ones_like(x[:, 0])], np.c_[-2 * y, np.sum(y**2, axis=1)].T.copy()
-    squares = np.sum(x**2, axis=1, dtype=np.float64)
+    squares = (x**2).sum(axis=1).astype(np.float64)
     for part in blocks(len(x), 64):
         products = left[part] @ right
         products.partition(k - 1)

@@ -95,7 +95,7 @@ def _numbers(
     for name, shares, counts in zip(
         GROUPS, (reference, data), (pairs.sum(1), pairs.sum(0)), strict=True
     ):
-        weights, n = counts / counts.sum(), np.count_nonzero(counts)
+        weights, n = counts / counts.sum(), int(np.count_nonzero(counts))
         mean, *by_halving = shares @ weights
         # Other people would have other shares, and would also have chosen another region.
         variance = np.sum((weights * (shares[0] - mean)) ** 2) * n / max(n - 1, 1)

@@ -38,7 +38,7 @@ def telling_drawings(
     """Return the calls that make :func:`telling_plots`, which are fewer if the columns are few."""
     order = cells.telling
     pairs = [order[:2], order[2:4] if len(order) > 3 else order[::2]][: len(order) - 1]
-    titles = [f"{name}\n{cells}", f"{name}\nThe next most telling columns"]
+    titles = [f"{name}\n{cells.in_brief}", f"{name}\nThe next most telling columns"]
     return [
         partial(marked, cells, pair, labels, title, others)
         for pair, title in zip(pairs, titles, strict=False)

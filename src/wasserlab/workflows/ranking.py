@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ class Ranking:
     comparable: tuple[Floats, pd.Series] | None
     _noise: dict[int | None, Floats] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def order(self) -> Ints:
         """The clouds' positions, oddest first.
 
@@ -79,7 +80,7 @@ class Ranking:
         """
         return np.lexsort((-self.relative_distances, -self.scores, self.p_values))
 
-    @property
+    @cached_property
     def striking(self) -> Ints:
         """The clouds that were found odd, or that stand far out from normal ones, oddest first.
 
@@ -270,4 +271,6 @@ def _items(clouds: Clouds) -> Clouds | Floats:
 
 
 def _as_data(clouds: Clouds, metric: str) -> Clouds | pd.DataFrame:
-    return clouds if metric == "sliced" else pd.DataFrame(clouds.all_points, columns=clouds.columns)
+    if metric == "sliced":
+        return clouds
+    return pd.DataFrame(clouds.all_points, columns=clouds.columns, copy=False)

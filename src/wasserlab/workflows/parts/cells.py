@@ -27,7 +27,7 @@ class CellsOfScan:
     """The cells of the odd samples, which are ``marked`` by each sample's place in the ranking's clouds.
 
     Normal cells are the reference's. Without one they come from the half of the samples that score
-    lowest, because an ill patient's nearest neighbours are often ill too.
+    lowest, less the other tubes of odd people. An ill patient's nearest neighbours are often ill too.
     """
 
     def __init__(self, ranking: Ranking, inputs: list[Samples], progress: Progress) -> None:
@@ -107,6 +107,7 @@ class CellsOfScan:
         ranking, people = self.ranking, self._people
         if ranking.reference is None:
             pool, normal, own = ranking.clouds, ranking.order[len(people) // 2 :], people[index]
+            normal = normal[~np.isin(people[normal], people[ranking.striking])]
         else:
             pool, normal = ranking.reference, np.arange(len(people))
             own = people[ranking.twins[index]] if index in ranking.twins else None

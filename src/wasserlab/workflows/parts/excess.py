@@ -23,7 +23,7 @@ def find_excess(inputs: Sequence[Samples], seed: int) -> tuple[Excess, Excess] |
 
 
 def excess(found: tuple[Excess, Excess] | None, axes: list[Axis]) -> list[Part]:
-    """Say and show both, the clearer first."""
+    """Say and show each whose effect is beyond its interval, the clearer first."""
     if found is None:
         return []
     lack, more = found
@@ -32,8 +32,10 @@ def excess(found: tuple[Excess, Excess] | None, axes: list[Axis]) -> list[Part]:
     files = Part(
         numbers={"excess": more.numbers, "lack": lack.numbers}, tables={"people.csv": people}
     )
-    clearer_first = sorted(found, key=lambda each: -each.numbers["auc"])
-    return [files, *(_of_one_group(each, axes) for each in clearer_first)]
+    clear = [each for each in found if each.numbers["auc_interval"][0] > 0.5]
+    clear.sort(key=lambda each: -each.numbers["auc"])
+    none = Part(highlights=["No kind of cell is clearly more or less common in the data."])
+    return [files, *([_of_one_group(each, axes) for each in clear] or [none])]
 
 
 def _of_one_group(found: Excess, axes: list[Axis]) -> Part:

@@ -50,7 +50,8 @@ def headline(ranking: Ranking, sample: Samples, *, inconclusive: bool) -> Part:
         reach = ", which is too large to show that anything is odd; 19 references give 1/20"
         reach = reach if m < 19 else ""
     elif found.fewest > 1 and not found.odd.any():
-        reach = f", so fewer than {found.fewest:,} odd ones cannot be told from chance"
+        what = "ones" if sample.subjects is None else "subjects"
+        reach = f", so fewer than {found.fewest:,} odd {what} cannot be told from chance"
     return Part(
         sentence=f"{finding} The p-values are calibrated against the reference. With {m:,} "
         f"{references} the smallest possible p-value is 1/{m + 1:,}{reach}.",

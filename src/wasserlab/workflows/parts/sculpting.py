@@ -24,7 +24,7 @@ from ..study import Samples
 #: The columns that the reader records for jets.
 JET_FACTS = ("event", "jet", "mass", "pt")
 REFERENCE_FILE = "reference_scores.csv"
-_OF_SCORES = ("name", "score", "p_value", "rank", "size", "map_x", "map_y", "decorrelated")
+_OF_SCORES = ("name", "score", "p_value", "rank", "size", "map_x", "map_y", "decorrelated", "odd")
 _CUT = 0.8  # The report's cut keeps the highest fifth.
 _MOSTLY = 0.7  # A rank correlation from here up explains half of the variance of the ranks.
 _LEAST_FOR_CORRELATION = 20
@@ -89,7 +89,8 @@ class CutVariable:
             "removes the low end, and what is left peaks even with no signal. This is called "
             "sculpting. The cut shown keeps the highest fifth of the scores."
         ]
-        figures, columns, tables, remarks, flat = [], {}, {}, (), None
+        figures, columns, tables, flat = [], {}, {}, None
+        remarks: Remarks = ()
         if self.decorrelate:
             flat, normal, remarks = self._decorrelated(ranking, reference)
             columns["decorrelated"] = flat
