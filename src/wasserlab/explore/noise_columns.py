@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -95,7 +95,7 @@ def _toys(test: str, result: TwoSampleResult) -> hv.Overlay:
     return plots.verdict(result, f"{test}: Z = {result.z:.1f}", xlim=(0, right))
 
 
-def _fading(z: dict[str, Sequence[float]], columns: int) -> hv.Overlay:
+def _fading(z: dict[str, list[float]], columns: int) -> hv.Overlay:
     places, top = np.arange(len(COUNTS)), still_limit(8, 1.05 * max(map(max, z.values())))
     here = line([COUNTS.index(columns)] * 2, [-3, top], color=GREY, line_dash="dotted")
     lines = {test.lower(): (places, values) for test, values in z.items()}

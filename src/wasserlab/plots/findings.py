@@ -114,8 +114,8 @@ def _binning(
     """Return an axis, bin edges on it, and the two edges that enclose the region."""
     codes = np.unique(values)
     if 1 < len(codes) <= min(_MOST_CODES, len(values) / 10):
-        edges = np.arange(len(codes) + 1) - 0.5
-        marked = edges[np.sum(codes < limits[0])], edges[np.sum(codes <= limits[1])]
+        edges = np.arange(len(codes) + 1, dtype=np.float64) - 0.5
+        marked = float(np.sum(codes < limits[0])) - 0.5, float(np.sum(codes <= limits[1])) - 0.5
         return _Codes(axis.label, axis.in_units, codes=tuple(codes)), edges, marked
     placed, inside = axis.place(values), values.between(*limits).to_numpy()
     edges = bin_edges(placed, bins)
@@ -160,7 +160,7 @@ def _map(
 
     corners = np.meshgrid(across[:-1], up[:-1]), np.meshgrid(across[1:], up[1:])
     sides = [side.ravel() for corner in corners for side in corner]
-    excess = histogram(cell, np.arange(len(sides[0]) + 1) - 0.5).deviations
+    excess = histogram(cell, np.arange(len(sides[0]) + 1, dtype=np.float64) - 0.5).deviations
     look = {"cmap": "RdBu_r", "clim": (-5, 5), "colorbar": True, "clabel": "data − expected (σ)"}
     shown = data[cell(data) >= 0]
     shown = shown.sample(min(len(shown), _MOST_DOTS), random_state=0)
