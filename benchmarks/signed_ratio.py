@@ -8,6 +8,7 @@ python benchmarks/signed_ratio.py [camel | z | unseen | command] ...
 import os
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,13 @@ from scipy.stats import ks_2samp
 
 from wasserlab.datasets.signed import Camel
 from wasserlab.io import read_table
-from wasserlab.ratios import PlainRatio, SignedRatio, closure, two_sample_test
+from wasserlab.ratios import (
+    PlainRatio,
+    SignedRatio,
+    SmallReferenceWarning,
+    closure,
+    two_sample_test,
+)
 from wasserlab.workflows.reweight import reweight
 from wasserlab.workflows.saved_ratio import load_ratio
 
@@ -125,7 +132,7 @@ def command():
         print(found[0].summary, flush=True)
 
 
-def unseen(n=4000, runs=25):
+def unseen(n=4000, runs=20):
     """The command's closure Z, beside that of its saved ratio on as many events that are new."""
     targets = {
         "no difference": lambda x: x,
@@ -158,6 +165,7 @@ def unseen(n=4000, runs=25):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", SmallReferenceWarning)
     benchmarks = {"camel": camel, "z": z, "unseen": unseen, "command": command}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

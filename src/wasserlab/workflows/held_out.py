@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from .._checks import Floats
+from .._checks import Floats, Ints
 from ..parallel import Progress, tracked
 from ..plots.spectra import Spectrum
 from ..ratios import (
@@ -55,6 +55,15 @@ def rows_of(sample: WeightedEvents, chosen: NDArray[np.bool_]) -> WeightedEvents
     return WeightedEvents(sample.members[chosen], sample.weights[chosen])
 
 
+def _folds(
+    source: WeightedEvents, target: WeightedEvents, folds: int, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """Deal out the rows at random. Both samples are dealt alike, in case they share events."""
+    n, m = len(source.weights), len(target.weights)
+    dealt = np.concatenate([rng.permutation(size) % folds for size in (min(n, m), abs(n - m))])
+    return dealt[:n], dealt[:m]
+
+
 def fitted(model: SignedRatio, source: WeightedEvents, target: WeightedEvents) -> SignedRatio:
     """Return a fitted copy of the ``model``."""
     fit: SignedRatio = clone(model)
@@ -75,7 +84,7 @@ def judged(
     Ratios from folds would not do. Each has followed the noise of the other folds, so that all the
     folds together agree with the target better than new events would.
     """
-    ours, theirs = (rng.permutation(len(each.weights)) % 2 == 0 for each in (source, target))
+    ours, theirs = (fold == 0 for fold in _folds(source, target, 2, rng))
     old, aim = _enough(rows_of(source, ours), "source"), _enough(rows_of(target, theirs), "target")
     ratio = fitted(model, rows_of(source, ~ours), rows_of(target, ~theirs)).predict(old.members)
     where = "".join(f" It has almost no events where {gap}." for gap in empty[:3])
@@ -111,7 +120,7 @@ def out_of_fold(
     progress: Progress,
 ) -> tuple[Floats, list[SignedRatio]]:
     """Return each source row's ratio from a fit that never saw it, and those fits."""
-    ours, theirs = (rng.permutation(len(each.weights)) % folds for each in (source, target))
+    ours, theirs = _folds(source, target, folds, rng)
     ratio, fits = np.empty(len(ours)), []
     for fold in tracked(range(folds), folds, "Fitting", progress):
         fits.append(fitted(model, rows_of(source, ours != fold), rows_of(target, theirs != fold)))

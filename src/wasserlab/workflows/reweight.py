@@ -16,25 +16,16 @@ from ..io.files import is_one_file
 from ..io.options import InputOptions, PathLike
 from ..parallel import Progress
 from ..plots.axes import Axis
-from ..ratios import (
-    SignedRatio,
-    TwoSampleResult,
-)
+from ..ratios import SignedRatio, TwoSampleResult
 from ..ratios.signed.coverage import Gap, gaps
 from ..ratios.signed.estimators import RATIO_LANDMARKS
-from ..ratios.signed.stored import chosen_by
+from ..ratios.signed.stored import of_each_part
 from ..ratios.weights import event_weights
 from .held_out import fitted, judged, out_of_fold, rows_of
 from .inputs import accounts, axes_of, settings_of, with_kept
 from .options import ReweightOptions, separate, takes
 from .outputs import Destination
-from .parts.closure import (
-    in_all_columns,
-    in_each_column,
-    new_weights,
-    verdict,
-    where_it_fails,
-)
+from .parts.closure import in_all_columns, in_each_column, new_weights, verdict, where_it_fails
 from .parts.cross_checks import cross_checks, objections, refuse_hidden_difference
 from .parts.gaps import empty_regions
 from .prediction import WeightedEvents
@@ -43,6 +34,7 @@ from .saved_ratio import RATIO, ROWS, load_ratio, save_ratio
 from .varied import read_other, weights_of
 
 _FILES = ["weights.csv", "result.json", "report.html"]
+_OF_THE_FIT = "method", "gamma", "landmarks", "ridge"
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +88,7 @@ def reweight(
     old, aim = _events(first, "source"), _events(second, "target")
     empty = _gaps(old, aim, axes, rng)
 
-    given = {name: getattr(asked, name) for name in ("method", "gamma", "landmarks", "ridge")}
+    given = {name: getattr(asked, name) for name in _OF_THE_FIT}
     model = SignedRatio(random_state=seed, n_jobs=n_jobs, **given)
     how = {"random_state": seed, "n_jobs": n_jobs, "progress": progress}
     held = judged(model, old, aim, empty, asked.toys, rng, how)
@@ -110,13 +102,13 @@ def reweight(
         f"Both samples were cut into {asked.folds} parts, and the ratio for each part was learned "
         "from the others, so no event helps to set its own weight."
     )
-    table = _table(first, ratio)
+    table, judgement = _table(first, ratio), verdict(held, empty, aim)
     # The folds say the same in other numbers.
     doubts = max((fit.cautions_ for fit in fits), key=len)
     parts = [
         cross_checks(datasets),
         Part(remarks=doubts),
-        judgement := verdict(held, empty, aim),
+        judgement,
         where_it_fails(held, axes),
         in_all_columns(held),
         in_each_column(held, axes),
@@ -126,10 +118,7 @@ def reweight(
     ]
     if asked.save:
         _save(asked.save, fitted(model, old, aim), first, second, judgement)
-    used = pd.DataFrame(map(chosen_by, fits)).to_dict("list")
-    used |= {"landmarks": RATIO_LANDMARKS, "toys": len(after.toys)}
-    own = {"target_weight": asked.target_weight, "folds": asked.folds, "toys": asked.toys}
-    settings = or_automatic(given | own, used) | settings_of(first)
+    settings = _settings(asked, fits, after) | settings_of(first)
     title = "Does the reweighted source look like the target?"
     report = Report(title, accounts(datasets), parts, settings, seed)
     return Reweighting(report, destination.write(report), table, held.before, after, empty)
@@ -226,6 +215,17 @@ def _save(
         doubts += (caution("did-not-close", f"When this ratio was fitted: {judgement.sentence}"),)
     both = np.concatenate([source.points.values, target.points.values])
     save_ratio(path, fit, both, source.recipe, doubts)
+
+
+def _settings(
+    asked: ReweightOptions, fits: list[SignedRatio], after: TwoSampleResult
+) -> dict[str, Any]:
+    """Return the command's own settings. An automatic γ or ridge is listed by fold and sub-ratio."""
+    given = {
+        name: getattr(asked, name) for name in (*_OF_THE_FIT, "target_weight", "folds", "toys")
+    }
+    used = {name: [of_each_part(fit, name) for fit in fits] for name in ("gamma", "ridge")}
+    return or_automatic(given, {**used, "landmarks": RATIO_LANDMARKS, "toys": len(after.toys)})
 
 
 def _table(source: Dataset, ratio: Floats) -> pd.DataFrame:

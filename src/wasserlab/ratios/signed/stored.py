@@ -56,10 +56,9 @@ def put_together(
     return lambda x: mixture(coordinates.transform(x))
 
 
-def chosen_by(model: SignedRatio) -> dict[str, Any]:
-    """Return the γ and the ridge of each kernel model in a fitted ratio."""
-    parts = [part for row in _parts(model) for part in row]
-    return {name: [getattr(part, name) for part in parts] for name in ("gamma", "ridge")}
+def of_each_part(model: SignedRatio, name: str) -> list[float]:
+    """Return the "gamma" or the "ridge" of each kernel model in a fitted ratio."""
+    return [getattr(part, name) for row in _parts(model) for part in row]
 
 
 def _parts(model: SignedRatio) -> Any:

@@ -65,7 +65,7 @@ def sketch_rows(x: Floats, landmarks: Floats, rng: np.random.Generator) -> Float
     """Return the rows that stand for all of ``x`` in the preconditioner.
 
     The published method takes the M landmarks. Adding random rows, up to one in 25 or 8M in all,
-    costs a few iterations and saves about half of them.
+    costs as much as a few iterations, and saves about half of all.
     """
     extra = np.clip(len(x) // 25 - len(landmarks), 0, 7 * len(landmarks))
     return np.concatenate([landmarks, x[rng.choice(len(x), extra, replace=False)]])
@@ -126,11 +126,9 @@ class FalkonSolver:
         projection = device.cast(self._projection, self.dtype)
         total = device.zeros(features.rank, features.rank, dtype="float64")
         for cut in blocks(len(rows), max(features.rank, 256)):
-            values = device.cast(
-                device.put(features.kernel(rows[cut], features.centres)), self.dtype
-            )
-            values = device.cast(values @ projection, "float64")
-            total += values.T @ values
+            kernel = device.put(features.kernel(rows[cut], features.centres))
+            phi = device.cast(device.cast(kernel, self.dtype) @ projection, "float64")
+            total += phi.T @ phi
         return total / len(rows)
 
     def matvec(self, beta: Floats) -> Floats:

@@ -96,10 +96,12 @@ def in_all_columns(held: HeldOut) -> Part:
         "noise counts as a difference, so even a good fit gives a Z somewhat above zero."
     )
     both = {"before": held.before, "after": held.after}
-    figures = [
-        Figure(partial(plots.verdict, each, f"{when.capitalize()}: Z = {_z(each)}"), TOYS_GUIDE)
-        for when, each in both.items()
-    ]
+    figures = []
+    for when, each in both.items():
+        z = "inconclusive" if objects(held.after.remarks) else f"Z = {_z(each)}"
+        figures.append(
+            Figure(partial(plots.verdict, each, f"{when.capitalize()}: {z}"), TOYS_GUIDE)
+        )
     return Part(
         "Closure in all columns together",
         [method, test, figures],
