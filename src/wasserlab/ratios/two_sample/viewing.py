@@ -147,7 +147,7 @@ def batch_factors(in_data: Ints, batches: Ints) -> Floats:
 def _within_batches(in_data: Ints, batches: Ints) -> Counts:
     a = batch_factors(in_data, batches)
     size, values = int(np.sum(a > 0)), np.column_stack([a, a**2])
-    return _counts(np.arange(len(a)), values, 0.0, size, a @ a - size)
+    return _counts(np.arange(len(a)), values, 0.0, size, float(a @ a) - size)
 
 
 class Multipliers:

@@ -26,6 +26,10 @@ def table_views(shaping: Floats, varied: Varied, steady: Sequence[int]) -> list[
     ``steady`` columns, which no declared uncertainty changes.
     """
     columns = np.array(steady, dtype=np.int64)
-    families = [Moments(shaping, varied), Regions(shaping, columns), Codes(shaping, columns)]
-    families += residual_views(shaping, columns)
+    families: list[Family] = [
+        Moments(shaping, varied),
+        Regions(shaping, columns),
+        Codes(shaping, columns),
+        *residual_views(shaping, columns),
+    ]
     return [family for family in families if family.views]

@@ -18,7 +18,7 @@ from .finding import Finding
 #: Rows and their weights.
 Weighted: TypeAlias = tuple[Floats, Floats]
 #: For each nuisance parameter, the reference at −1, 0 and +1.
-Varied: TypeAlias = Sequence[tuple[Weighted, Weighted, Weighted]]
+Varied: TypeAlias = Sequence[Sequence[Weighted]]
 
 #: A view offers at most this many leads.
 MOST_LEADS = 10

@@ -54,7 +54,7 @@ class Codes(Encoded):
         t = contrast.deviance(sums)
         # Less each code's share of the rows, the sum is a χ².
         total = np.add.reduceat(t * np.maximum(1 - sums[:, 1] / contrast.variance, 0), self._starts)
-        whole = excess_squared(total, self._sizes - 2)
+        whole = excess_squared(total, self._sizes - 2.0)
         return Look([float(t.max()), float(whole.max())], partial(self._leads, t, whole))
 
     def _leads(self, of_codes: Floats, of_columns: Floats) -> Iterator[Lead]:
@@ -62,7 +62,7 @@ class Codes(Encoded):
         for (j, codes), t, whole in zip(self._codes.items(), each, of_columns, strict=True):
             for k in highest(t, 3):
                 yield Lead(CODE, t[k], (j,), partial(_counted, j, codes, k))
-            yield Lead(COLUMN, whole, (j,), partial(_counted, j, codes, t.argmax()))
+            yield Lead(COLUMN, whole, (j,), partial(_counted, j, codes, int(t.argmax())))
 
 
 def _counted(column: int, codes: Floats, place: int, sides: Sides) -> Finding:

@@ -95,8 +95,9 @@ class Moments(Encoded):
     def _products(self, rows: NDArray[Any], weights: NDArray[Any]) -> Floats:
         """Return Σ w u uᵀ or, if pairs are not viewed, only its first row and its diagonal."""
         total = np.zeros((rows.shape[1] if self._pairs else 2, rows.shape[1]))
+        single: NDArray[Any] = weights.astype(np.float32)
         for cut in row_blocks(len(rows), min(rows.shape[1], 128)):
-            u, w = rows[cut], weights[cut].astype(np.float32)
+            u, w = rows[cut], single[cut]
             total += weighted_gram(u, w) if self._pairs else np.array([w @ u, w @ u**2])
         return total
 

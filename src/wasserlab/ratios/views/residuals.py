@@ -41,7 +41,8 @@ def residual_views(shaping: Floats, columns: Ints) -> list[Family]:
     if len(rows) <= ROWS_A_COLUMN * len(columns) + 20:
         return []
     centre, spread = rows.mean(axis=0), rows.std(axis=0)
-    left, relations = [j for j in columns if spread[j] > 1e-12 * abs(centre[j])], []
+    left = [j for j in columns if spread[j] > 1e-12 * abs(centre[j])]
+    relations: list[Floats] = []
     while len(left) > 1 and len(relations) < MOST_RESIDUALS:
         precision = np.linalg.inv(np.corrcoef(rows[:, left].T) + 1e-10 * np.eye(len(left)))
         k = int(np.diag(precision).argmax())
