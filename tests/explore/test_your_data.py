@@ -156,6 +156,8 @@ def test_page_and_command_write_the_same_files(page, tmp_path, monkeypatch, word
     written = {path.name: path.read_text("utf-8") for path in (tmp_path / "out").glob("[!.]*")}
     assert set(page.stage.result.files) == set(written)
     for name, text in written.items():
+        text = re.sub("<dt>Command</dt><dd>.*?</dd>", "", text)  # The page has no command line.
+        text = re.sub('"command": ".*"', '"command": null', text)
         assert without_ids(page.download(name)) == without_ids(text), name
     shown = page.describe()["sections"]
     assert [x for x, _ in shown] == re.findall("<h2>(.*)</h2>", written["report.html"])[:-1]

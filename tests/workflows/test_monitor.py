@@ -66,6 +66,17 @@ def test_a_runs_length_is_tested_only_on_request():
     assert list(monitor("good.csv", "runs", **QUICK).runs["verdict"]) == ["no alarm"] * 2
 
 
+def test_a_folder_of_good_runs_is_one_reference_whatever_their_names():
+    events(100, 9, path="a.csv", gain=1.0)
+    found = []
+    for names in "abc", "cab":
+        for seed, name in enumerate(names):
+            events(300, seed, path=f"runs/{name}.csv", gain=1.0)
+        found.append(monitor("runs", "a.csv", **QUICK).runs)
+    pd.testing.assert_frame_equal(*found)
+    assert found[0]["verdict"][0] == "no alarm"
+
+
 def test_stored_toys_that_another_statistic_made_are_dropped():
     events(1000, 0, path="good.csv")
     events(100, 1, 0.3, "a.csv")
