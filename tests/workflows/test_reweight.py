@@ -167,7 +167,8 @@ def test_electrons_that_became_muons_do_not_close():
         )
         for _ in range(2)
     )
-    save(s=source, t=target.replace({"pdg": {11: 13}}))
-    found = reweight("s.parquet", "t.parquet", columns=["pt", "pdg"], **QUICK)
+    save(s=source, t=target.replace({"pdg": {11: 13}}).assign(w=1e4 + np.arange(1500)))
+    found = reweight("s.parquet", "t.parquet", target_weight="w", **QUICK)
     assert not found.report.numbers["closes"] and found.after.z > 5
-    assert found.report.numbers["findings"][0]["columns"] == ("pdg",)
+    first = found.after.findings[0]
+    assert first.columns == ("pdg",) and first.expected == pytest.approx(750 / 4, rel=0.25)

@@ -40,9 +40,8 @@ class HeldOut:
     after: TwoSampleResult
 
     def predicted_by(self, source: WeightedEvents) -> Prediction:
-        """Scale the source to the target, in which a typical event weighs 1."""
-        x, w = self.target
-        return Prediction.of(source, (x, w / np.abs(w).mean()))
+        """Scale the source to the target."""
+        return Prediction.of(source, self.target)
 
     def spectrum(self, value: Callable[[Any], Floats], edges: Floats) -> Spectrum:
         """Histogram the target and the reweighted source, with the old source as a third line."""
@@ -86,6 +85,7 @@ def judged(
     """
     ours, theirs = (fold == 0 for fold in _folds(source, target, 2, rng))
     old, aim = _enough(rows_of(source, ours), "source"), _enough(rows_of(target, theirs), "target")
+    aim = aim._replace(weights=aim.weights / np.abs(aim.weights).mean())  # Findings count events.
     ratio = fitted(model, rows_of(source, ~ours), rows_of(target, ~theirs)).predict(old.members)
     where = "".join(f" It has almost no events where {gap}." for gap in empty[:3])
     cause = f"the source is too small or too unlike the target.{where}"
