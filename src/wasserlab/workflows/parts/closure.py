@@ -76,7 +76,8 @@ def where_it_fails(held: HeldOut, axes: Mapping[str, Axis]) -> Part:
     found = findings(held.after, held.predicted_by(held.new), axes)
     words = (
         "The data here are the held-out half of the target. The reference, which says what is "
-        "expected, is that of the reweighted source."
+        "expected, is that of the reweighted source. Its ratio was learned from half of the events. "
+        "So a difference may be that fit's noise, which the weights in weights.csv need not share."
     )
     return replace(found, blocks=[words, *found.blocks])
 
@@ -93,7 +94,7 @@ def in_all_columns(held: HeldOut) -> Part:
         "The two-sample test asks whether the target differs from the source in any way, in all "
         "columns together. Its p-value is the share of toys, pretend samples with no difference, that "
         "look at least as different, and Z is the same in standard deviations. The ratio's own "
-        "noise counts as a difference, so even a good fit gives a Z somewhat above zero."
+        "noise counts as a difference, so even a good fit can fail, most of all on large samples."
     )
     both = {"before": held.before, "after": held.after}
     figures = []
