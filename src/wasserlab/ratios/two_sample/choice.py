@@ -1,4 +1,4 @@
-"""Which toys a test gets. The whole decision is made here, with everything that it refuses."""
+"""Which toys a test gets, and of which model. The whole decision is made here, with its refusals."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..._checks import Floats
 from .design import Design
 from .gaussian import LEAST_FOR_GAUSSIAN, GaussianToys
 from .model import Model
+from .profile import Profile
 from .repair import Samples
 from .samples import EventSample
 from .settings import Settings
@@ -19,6 +21,11 @@ from .toys import MAX_CHANCE, EventToys, InterpolatedToys, RandomRows, Sampler, 
 #: toys that take a good part of the reference, since t then rises quickly with their size.
 COARSE_SIZES, FINE_SIZES = (10, 20, 30, 50, 100), (10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100)
 LEAST_INTERPOLATED = 10
+MOST_MOVES = 6
+KEPT_MODELS = 4
+#: No reference is moved beyond this many σ. The pull's own penalty decides the verdict there.
+FURTHEST = 6
+NEARLY_AS_WELL = 1.25
 
 
 def choose_toys(model: Model, data: EventSample, design: Design | None = None) -> Toys:
@@ -58,6 +65,56 @@ def choose_toys(model: Model, data: EventSample, design: Design | None = None) -
     if len(samplers) == 1:
         return EventToys(model, split, samplers[0], expected or len(data))
     return InterpolatedToys(model, split, samplers, len(data), expected or len(data))
+
+
+def fitted_to(model: Model, data: EventSample) -> tuple[Model, Toys]:
+    """Return the model of the reference that suits the data best, and its toys.
+
+    Toys move only the mean of the kernel's features, along a parabola. That is right for a change of
+    a few standard errors. A declared uncertainty may be ten times as large, and then changes the
+    features' noise too. So the events themselves are moved, until the fit that remains is a small one.
+    """
+    movable = np.zeros(len(model.declared.names), dtype=bool)
+    movable[: len(model.declared.variations)] = [
+        each.can_move for each in model.declared.variations.values()
+    ]
+    current, toys = model, choose_toys(model, data)
+    for _ in range(MOST_MOVES):
+        fit = sharpest(current, toys)
+        settled = (np.abs(fit.offsets) <= 1) & (fit.steps <= 4 * fit.errors)
+        # Steps and centres come from a coarse grid, so that batches can share a model and its toys.
+        wanted = np.maximum(2 * fit.errors, np.abs(fit.offsets) * fit.steps / 3)
+        steps = np.where(movable, np.minimum(2 ** np.round(np.log2(wanted)), 1), 1)
+        centres = steps * np.round(np.clip(fit.pulls, -FURTHEST, FURTHEST) / steps)
+        anchors = np.array([np.where(movable, centres, 0) + 0.0, steps])
+        if settled[movable].all() or np.array_equal(anchors, current.declared.anchors):
+            break
+        current = _moved(model, anchors, data)
+        toys = choose_toys(current, data)
+    return current, toys
+
+
+def sharpest(model: Model, toys: Toys) -> Profile:
+    """Return the data's fit by the widest kernel that measures all pulls nearly as well as any.
+
+    A narrow kernel resolves the variations' sampling noise, which shrinks its pulls.
+    """
+    profiles = toys.profiles()
+    errors = np.array([profile.errors for profile in profiles])
+    loss = np.maximum((errors / errors.min(axis=0)).max(axis=1), NEARLY_AS_WELL)
+    return profiles[np.lexsort([[kernel.gamma for kernel in model.kernels], loss])[0]]
+
+
+def _moved(model: Model, anchors: Floats, data: EventSample) -> Model:
+    if (kept := model.moved.get(anchors.tobytes())) is not None:
+        return kept
+    reference, declared = model.declared.moved(*anchors)
+    arguments = declared, model.settings, model.seed, np.random.default_rng([model.seed, 0, 5])
+    if model.is_pooled and can_pool(reference, data):
+        return Model.pooled(reference, data, *arguments)
+    moved = Model.of_reference(reference, *arguments)
+    model.moved = dict([*model.moved.items(), (anchors.tobytes(), moved)][-KEPT_MODELS:])
+    return moved
 
 
 def refuse_weighted_subjects(samples: Samples, settings: Settings) -> None:

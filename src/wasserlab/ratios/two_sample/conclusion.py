@@ -12,11 +12,10 @@ from scipy import special
 from ..._remarks import Remarks, codes, objects
 from ..._significance import EVIDENCE_Z, HINT_Z, STRONG_TOYS
 from . import remarks
-from .choice import choose_toys
+from .choice import choose_toys, fitted_to, sharpest
 from .gaussian import GaussianToys
 from .location import locate, sides_of, view_results
 from .model import Model
-from .moving import fitted_to, sharpest
 from .null import TAIL_TOYS, Null, Placement
 from .profile import LARGEST_CUBIC, approximation_fails, cubic_terms
 from .repair import Samples

@@ -14,6 +14,7 @@ covariance of s under permutation.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,28 @@ from scipy.linalg import cho_factor, cho_solve
 
 from ..._checks import Floats
 from ...kernels.feature_map import row_blocks
+from ..views.contrast import Contrast
 from .model import Model
 from .profile import Outcome
-from .samples import EventSample
+from .samples import EventSample, Space
 from .statistic import Fit
 from .toys import Toys
-from .viewing import Multipliers
+from .viewing import SKEW_SHARE, Seen, Views
 
 #: With fewer effective events on either side, s is too far from Gaussian.
 LEAST_FOR_GAUSSIAN = 100
+#: The views' toys are made on about so many rows, and judge regions of so many effective events.
+MULTIPLIED_ROWS, LEAST_IN_REGION = 4000, 20
+
+
+def _signed_weights(reference: EventSample, data: EventSample) -> tuple[Floats, float, Floats]:
+    """Return each event's a, the total of either side, and each event's share of both samples."""
+    sizes = reference.effective_size, data.effective_size
+    first, second = (side.weights / side.weights.sum() for side in (reference, data))
+    a = np.concatenate([-first, second])
+    # In this unit a typical event weighs 1, so the ridge means what it does without weights.
+    total = float(a @ a / np.sum(np.abs(a) ** 3))
+    return a * total, total, np.concatenate([first * sizes[0], second * sizes[1]]) / sum(sizes)
 
 
 class ScoreTest:
@@ -37,19 +51,11 @@ class ScoreTest:
 
     def __init__(self, model: Model, data: EventSample) -> None:
         self.model, reference, n = model, model.reference, len(model.reference)
-        a = np.concatenate([-reference.weights, data.weights])
-        sides = slice(n), slice(n, None)
-        for side in sides:
-            a[side] /= abs(a[side].sum())
-        # In this unit a typical event weighs 1, so the ridge means what it does without weights.
-        self.total = float(a @ a / np.sum(np.abs(a) ** 3))
-        a *= self.total
+        a, self.total, shares = _signed_weights(reference, data)
         kappa = np.sum(a**3) / (a @ a)
-        shares, sizes = np.empty_like(a), [reference.effective_size, data.effective_size]
-        density = np.empty_like(a)  # For f: both samples' density, with no cancellation.
-        for side, size in zip(sides, sizes, strict=True):
-            shares[side] = a[side] / a[side].sum() * size / sum(sizes)
-            density[side] = np.abs(a[side]) * self.total / np.abs(a[side]).sum() / 2
+        # For f: both samples' density, with no cancellation.
+        sides = np.split(np.abs(a), [n])
+        density = np.concatenate([side * self.total / side.sum() / 2 for side in sides])
         variance = a**2 - kappa * a
         # The statistic keeps a third of the plain estimate. Like a likelihood ratio, and unlike
         # Pearson's χ², it is then nearly Gaussian where events are few.
@@ -102,6 +108,46 @@ class ScoreTest:
     def draw(self, rng: np.random.Generator) -> Floats:
         """Return the s of one toy."""
         return self._root @ rng.normal(size=len(self._root))
+
+
+class Multipliers:
+    """Weighted data as the views see them, and toys in which each row's weight is Gaussian.
+
+    The toys need only have the data's covariance, so they are made on a subsample of the rows, in
+    which each is taken with a probability that grows with its weight.
+    """
+
+    def __init__(self, views: Views, reference: EventSample, data: EventSample, space: Space):
+        table = np.vstack([views.table[: len(reference)], space.table(data.members)])
+        a, size, density = _signed_weights(reference, data)
+        fewest = min(reference.effective_size, data.effective_size)
+        least = a @ a * max(LEAST_IN_REGION / fewest, 5 / MULTIPLIED_ROWS)
+        skew = SKEW_SHARE * np.sum(a**3) / (a @ a)
+        contrast = Contrast(np.arange(len(a)), np.c_[a, a**2], (0, 0), size, a @ a, skew, least)
+        self.seen = Seen([family.on(table, density) for family in views.families], contrast)
+
+        need = a**2 / (a @ a) + np.abs(density) / np.abs(density).sum()
+        chances = np.minimum(MULTIPLIED_ROWS * need / 2, 1)
+        kept = np.random.default_rng(0).random(len(a)) < chances
+        self._noise = np.abs(a[kept]) / np.sqrt(chances[kept])
+        self._density = density[kept] / chances[kept] / np.sum(density[kept] / chances[kept])
+        self._families = [family.on(table[kept], self._density) for family in views.families]
+
+    def draw(self, rng: np.random.Generator, truth: Floats) -> Seen:
+        """Return one toy, whose nuisance parameters are ``truth``."""
+        if not self._families:
+            return self.seen
+        a = self._noise * rng.normal(size=len(self._noise))
+        values = np.column_stack([a - a.sum() * self._density, self._noise**2])
+        toy = replace(
+            self.seen.contrast,
+            rows=np.arange(len(a)),
+            values=values,
+            variance=float(self._noise @ self._noise),
+            skew=0.0,
+            truth=truth,
+        )
+        return Seen(self._families, toy)
 
 
 class GaussianToys(Toys):

@@ -12,10 +12,9 @@ from ..._checks import Floats, Seed, count, integer_seed
 from ...clouds import Clouds
 from ...parallel import Progress
 from ..divergence import Distance, Divergence
-from .choice import choose_toys, random_rows
+from .choice import choose_toys, fitted_to, random_rows
 from .conclusion import ROUNDS, Comparison, log_ratios
 from .model import Model
-from .moving import fitted_to
 from .repair import Samples
 from .result import LogRatio, TwoSampleResult
 from .samples import EventSample

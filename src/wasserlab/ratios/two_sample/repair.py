@@ -8,10 +8,12 @@ import numpy as np
 
 from ..._checks import Ints
 from ..._remarks import Remarks
+from ...clouds import Clouds
+from ...transport.sizes import matched, wants_matching
 from . import remarks
 from .copies import Inflation, design_effect, shared_events
 from .design import Design
-from .samples import EventSample, at_matched_sizes
+from .samples import EventSample
 from .settings import Settings
 from .variations import Uncertainties
 
@@ -44,9 +46,8 @@ class Samples:
             samples = _with_balanced_subjects(self, self.design, seed)
         else:
             samples = _with_copies_counted(self)
-            if (
-                samples.inflation.overall < NOTABLE_INFLATION
-            ):  # Copies side by side look like a memory.
+            # Copies side by side look like a memory.
+            if samples.inflation.overall < NOTABLE_INFLATION:
                 samples = _without_memory(samples, pooled and settings.expected is None)
         return _at_matched_sizes(samples, settings.match_sizes, seed)
 
@@ -104,12 +105,27 @@ def _in_blocks(sizes: tuple[int, int], length: int, design: Design | None) -> De
 
 
 def _at_matched_sizes(samples: Samples, wanted: bool | None, seed: int) -> Samples:
-    given = samples.reference, samples.data
-    reference, data = at_matched_sizes(*given, wanted, seed)
-    if samples.declared.variations and reference is not samples.reference:
-        raise ValueError(
-            "the reference's clouds were subsampled to the data's sizes, and its variations no "
-            "longer match it; subsample all to one size first, or pass `match_sizes=False`"
-        )
+    """Give two samples of clouds the same distribution of sizes, if that is ``wanted``.
+
+    A cloud of few points is a noisy picture of its distribution. Small clouds therefore lie further
+    apart than large ones, and a test would find that difference even if all came from one source.
+    A sample that loses no point stays as it is.
+    """
+    given = reference, data = samples.reference, samples.data
+    first, second = reference.members, data.members
+    if not isinstance(first, Clouds) or not isinstance(second, Clouds):
+        return samples
+    if not wants_matching(wanted, first, second):
+        return samples
+    new_first, new_second = matched(first, second, np.random.default_rng([seed, 0, 2]))
+    if new_first is not first:
+        if samples.declared.variations:
+            raise ValueError(
+                "the reference's clouds were subsampled to the data's sizes, and its variations no "
+                "longer match it; subsample all to one size first, or pass `match_sizes=False`"
+            )
+        reference = replace(reference, members=new_first)
+    if new_second is not second:
+        data = replace(data, members=new_second)
     said = samples.remarks + remarks.matched_sizes(given, (reference, data))
     return replace(samples, reference=reference, data=data, remarks=said)

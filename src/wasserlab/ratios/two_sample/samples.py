@@ -16,9 +16,8 @@ from ..._screening.extremes import ordinary_range
 from ..._screening.repeats import signatures
 from ...clouds import Clouds, as_clouds
 from ...transport.embedding import QuantileEmbedding
-from ...transport.sizes import matched, wants_matching
 from ..solvers.basis import Coordinates
-from ..views.summaries import summaries
+from ..views.moments import summaries
 from ..weights import effective_size, event_weights
 from .copies import Repeats
 from .memory import Memory
@@ -205,27 +204,6 @@ class Space:
         if isinstance(members, Clouds):
             return summaries(_within(members, self.limits))
         return self.encoder.cleaned(members)
-
-
-def at_matched_sizes(
-    reference: EventSample, data: EventSample, wanted: bool | None, seed: int
-) -> tuple[EventSample, EventSample]:
-    """Give two samples of clouds the same distribution of sizes, if that is ``wanted``.
-
-    A cloud of few points is a noisy picture of its distribution. Small clouds therefore lie further
-    apart than large ones, and a test would find that difference even if all came from one source.
-    A sample that loses no point is returned as it is.
-    """
-    first, second = reference.members, data.members
-    if not isinstance(first, Clouds) or not isinstance(second, Clouds):
-        return reference, data
-    if not wants_matching(wanted, first, second):
-        return reference, data
-    new_first, new_second = matched(first, second, np.random.default_rng([seed, 0, 2]))
-    return (
-        reference if new_first is first else replace(reference, members=new_first),
-        data if new_second is second else replace(data, members=new_second),
-    )
 
 
 def _limits(clouds: Clouds) -> tuple[Floats, Floats] | None:

@@ -1,4 +1,4 @@
-"""The views on a model's rows: which there are, and how the data and each kind of toy reach them."""
+"""The views on a model's rows: which there are, and how the data and toys of events reach them."""
 
 from __future__ import annotations
 
@@ -14,16 +14,14 @@ from ..._remarks import Remarks, note
 from ..views import table_views
 from ..views.base import Family, Lead, Look, View
 from ..views.contrast import Contrast, Counts
-from ..views.summaries import Summaries
+from ..views.moments import Summaries
 from ..views.total import Total
-from .samples import EventSample, Space
+from .samples import Space
 from .statistic import Split
 from .variations import Uncertainties
 
 #: This share of a contrast's skewness makes its standardised differences most nearly Gaussian.
 SKEW_SHARE = 2 / 3
-#: Gaussian toys are made on about so many rows, and judge regions of so many effective events.
-MULTIPLIED_ROWS, LEAST_IN_REGION = 4000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,47 +146,3 @@ def _within_batches(in_data: Ints, batches: Ints) -> Counts:
     a = batch_factors(in_data, batches)
     size, values = int(np.sum(a > 0)), np.column_stack([a, a**2])
     return _counts(np.arange(len(a)), values, 0.0, size, float(a @ a) - size)
-
-
-class Multipliers:
-    """Weighted data as the views see them, and toys in which each row's weight is Gaussian.
-
-    The toys need only have the data's covariance, so they are made on a subsample of the rows, in
-    which each is taken with a probability that grows with its weight.
-    """
-
-    def __init__(self, views: Views, reference: EventSample, data: EventSample, space: Space):
-        table = np.vstack([views.table[: len(reference)], space.table(data.members)])
-        sizes = reference.effective_size, data.effective_size
-        shares = [side.weights / side.weights.sum() for side in (reference, data)]
-        a = np.concatenate([-shares[0], shares[1]])
-        size = float(a @ a / np.sum(np.abs(a) ** 3))  # In this unit a typical event weighs 1.
-        a *= size
-        density = np.concatenate([shares[0] * sizes[0], shares[1] * sizes[1]]) / sum(sizes)
-        least = a @ a * max(LEAST_IN_REGION / min(sizes), 5 / MULTIPLIED_ROWS)
-        skew = SKEW_SHARE * np.sum(a**3) / (a @ a)
-        contrast = Contrast(np.arange(len(a)), np.c_[a, a**2], (0, 0), size, a @ a, skew, least)
-        self.seen = Seen([family.on(table, density) for family in views.families], contrast)
-
-        need = a**2 / (a @ a) + np.abs(density) / np.abs(density).sum()
-        chances = np.minimum(MULTIPLIED_ROWS * need / 2, 1)
-        kept = np.random.default_rng(0).random(len(a)) < chances
-        self._noise = np.abs(a[kept]) / np.sqrt(chances[kept])
-        self._density = density[kept] / chances[kept] / np.sum(density[kept] / chances[kept])
-        self._families = [family.on(table[kept], self._density) for family in views.families]
-
-    def draw(self, rng: np.random.Generator, truth: Floats) -> Seen:
-        """Return one toy, whose nuisance parameters are ``truth``."""
-        if not self._families:
-            return self.seen
-        a = self._noise * rng.normal(size=len(self._noise))
-        values = np.column_stack([a - a.sum() * self._density, self._noise**2])
-        toy = replace(
-            self.seen.contrast,
-            rows=np.arange(len(a)),
-            values=values,
-            variance=float(self._noise @ self._noise),
-            skew=0.0,
-            truth=truth,
-        )
-        return Seen(self._families, toy)

@@ -16,6 +16,7 @@ from scipy import stats
 
 from ..._checks import Floats
 from ..._normal_scores import NormalScores
+from ...clouds import Clouds
 from ...kernels.feature_map import row_blocks
 from ..solvers.linear import weighted_gram
 from .base import Encoded, Lead, Look, Sides, Varied, View, highest
@@ -34,6 +35,7 @@ MEANS, COVARIANCES = (
     View("all means together", largest=False),
     View("all covariances together", 0.5, largest=False),
 )
+SUMMARY = View("the clouds' mean or spread in one column")
 KINDS: dict[View, Kind] = {
     MEAN: "level",
     SPREAD: "spread",
@@ -201,3 +203,33 @@ def _correlation(x: Floats, weights: Floats, columns: tuple[int, ...]) -> float:
     ranks -= np.average(ranks, axis=0, weights=weights)
     covariance = (ranks.T * weights) @ ranks
     return float(covariance[0, 1] / np.sqrt(abs(covariance[0, 0] * covariance[1, 1]) + 1e-12))
+
+
+def summaries(clouds: Clouds) -> Floats:
+    """Return a row for each cloud: the mean of each column, and then each standard deviation."""
+    starts, weights = np.cumsum(clouds.sizes) - clouds.sizes, clouds.all_weights[:, None]
+    means = np.add.reduceat(weights * clouds.all_points, starts)
+    away = clouds.all_points - np.repeat(means, clouds.sizes, axis=0)
+    return np.hstack([means, np.sqrt(np.add.reduceat(weights * away**2, starts))])
+
+
+class Summaries(Moments):
+    """The view of clouds: the largest change in one column of :func:`summaries`. It only says where."""
+
+    def __init__(self, shaping: Floats, varied: Varied) -> None:
+        super().__init__(shaping, varied, pairs=False)
+        self.views, self._columns = (SUMMARY,), shaping.shape[1] // 2
+
+    def look(self, contrast: Contrast) -> Look:
+        difference, variance = self._differences(contrast)
+        squares = self._at(difference**2 / variance, MEAN)
+        return Look([float(squares.max())], partial(self._leads, squares))
+
+    def _leads(self, squares: Floats) -> Iterator[Lead]:
+        for k, t in enumerate(squares):
+            yield Lead(SUMMARY, t, (k % self._columns,), partial(self._described, k))
+
+    def _described(self, k: int, sides: Sides) -> Finding:
+        kind: Kind = "level" if k < self._columns else "spread"
+        values = sides.each(lambda x, weights: np.average(x[:, k], weights=weights))
+        return Finding(kind, (sides.names[k % self._columns],), np.nan, *values)

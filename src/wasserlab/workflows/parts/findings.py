@@ -16,7 +16,7 @@ from ...plots import findings as plots
 from ...plots.axes import Axis
 from ...ratios import TwoSampleResult
 from ...ratios.views.finding import Finding
-from ...ratios.views.summaries import summaries
+from ...ratios.views.moments import summaries
 from ..prediction import Prediction
 from ..report import Figure, Part
 
