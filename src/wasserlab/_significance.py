@@ -71,7 +71,7 @@ def z_in_words(
             caution(
                 "few-members",
                 "The samples have so few independent members that no difference, however large, can "
-                f"give more than Z = {round(ceiling, 1) + 0.0:.1f}; a stronger claim needs more.",
+                f"give more than Z = {ceiling:z.1f}; a stronger claim needs more.",
             ),
         )
     if toys is not None and level and toys < EVIDENCE_TOYS:

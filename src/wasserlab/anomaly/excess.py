@@ -50,10 +50,8 @@ def excess_cells(
     rng = np.random.default_rng(seed)
     points, people, owner = _pooled_cells(groups, subjects, batches, rng)
     in_data, batch = (people["group"] == "data").to_numpy(), pd.factorize(people["batch"])[0]
-    scaled, scores = (
-        Scale.of(points[~in_data[owner]]).apply(points),
-        np.empty((HALVINGS, len(points))),
-    )
+    scaled = Scale.of(points[~in_data[owner]]).apply(points)
+    scores = np.empty((HALVINGS, len(points)))
     for row in scores:
         first_half = _halved(people["identity"].to_numpy(), in_data, batch, rng)[owner]
         for half in (first_half, ~first_half):

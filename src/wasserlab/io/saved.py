@@ -108,9 +108,8 @@ class SavedFile:
         compensated = self.table.compensated or done.options.compensate or done.options.spillover
         if (options.compensate or options.spillover) and done.complete and not compensated:
             raise self._refusal("without compensation")
-        if recipe.particles or self.table.meant_by(
-            [options.weight]
-        ):  # It names a saved coordinate.
+        weight_is_a_coordinate = self.table.meant_by([options.weight])
+        if recipe.particles or weight_is_a_coordinate:
             return
         weighted = bool(done.options.weight) if done.complete else not self.clouds.has_equal_weights
         if options.weight and not weighted:

@@ -66,7 +66,7 @@ def axis_labels(recipe: Recipe) -> list[str]:
 
 
 def axes_of(dataset: Dataset) -> list[Axis]:
-    """Each coordinate's axis, in the file's units. Those of dyes and transformed columns are bent."""
+    """Each coordinate's axis, in the file's units. It is biexponential for dyes and transforms."""
     recipe, values = dataset.recipe, dataset.points.values
     if recipe.particles:
         return [Axis(label) for label in axis_labels(recipe)]

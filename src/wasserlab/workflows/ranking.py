@@ -153,10 +153,12 @@ def rank_clouds(
     knn, remarks = KnnLPE(k, progress=progress, **shared).fit(data, subjects=sources), []
     if sources is None and 1 < knn.references_ <= 0.95 * len(fitted):
         text = (
-            f"Only {knn.references_:,} of {len(fitted):,} clouds are distinct. Copies counted once"
+            f"Only {knn.references_:,} of {len(fitted):,} clouds are distinct. Copies counted once, "
+            "and were not taken as each other's neighbours."
         )
-        remarks.append(note("copies", f"{text}, and were not taken as each other's neighbours."))
-        knn.fit(data, subjects=(sources := pd.Series(Copies.among(_items(fitted)).originals)))
+        remarks.append(note("copies", text))
+        sources = pd.Series(Copies.among(_items(fitted)).originals)
+        knn.fit(data, subjects=sources)
     settings |= {"k": knn.k_, "neighbours": "approximate" if knn.approximate_ else "exact"}
     svm = None
     if method == "svm":

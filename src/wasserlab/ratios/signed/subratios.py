@@ -132,7 +132,7 @@ class KernelLearner:
             if len(penalties) == len(self.widths) == 1:
                 return width, solver, None
             found = _fit(solver, loss, y, w)
-            # Near its minimum the loss is quadratic, so one fit prices every other penalty too.
+            # Near its minimum the loss is quadratic, so one fit gives the evidence at every penalty.
             curvatures, axes = np.linalg.eigh(solver.hessian)
             scores = (curvatures * (found.beta @ axes)) ** 2
             others = np.maximum(curvatures - trial, 0) + penalties[:, None]

@@ -52,7 +52,7 @@ class DirectSolver:
     def solve(self, gradient: Floats, curvature: Floats) -> Floats:
         gram = sum(weighted_gram(self._blocks[cut], curvature[cut]) for cut in self._cuts)
         values, vectors = np.linalg.eigh(gram)
-        # Negative weights can bend the loss downward; |curvature| still gives a way down.
+        # Negative weights can make the curvature negative; |curvature| still gives a way down.
         values = np.abs(values) + self.penalty
         self.hessian = (vectors * values) @ vectors.T
         return vectors @ (gradient @ vectors / values)

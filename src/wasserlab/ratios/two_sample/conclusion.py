@@ -54,10 +54,8 @@ class Comparison:
         if not result.views:
             toys = choose_toys(toys.model.locating, data, design)
             null = toys.null(min(len(null.t), LOCATING_TOYS))
-        seen, sides = (
-            toys.seen.deflated(self.samples.inflation.local),
-            sides_of(toys.model, self.events, design),
-        )
+        seen = toys.seen.deflated(self.samples.inflation.local)
+        sides = sides_of(toys.model, self.events, design)
         findings, columns = locate(seen, null, sides, result.z)
         return replace(result, findings=findings, columns=columns)
 

@@ -160,10 +160,8 @@ class _Problem:
         """Add the overflow bin to f, and compute t = 2[Σ_data f − Σ_reference w (eᶠ − 1)]."""
         level = self._overflow_level()
         if level:
-            on_pool, on_data = (
-                on_pool + level * self.pool.overflows,
-                on_data + level * self.overflows,
-            )
+            on_pool = on_pool + level * self.pool.overflows
+            on_data = on_data + level * self.overflows
         excess = np.exp(np.minimum(on_pool, MAX_EXPONENT)) - 1
         excess[self.removed] = 0
         predicted = self.scale * float(excess @ self.pool.weights)

@@ -19,9 +19,8 @@ SHORTEST_SEGMENT = 8
 LONGEST_SEGMENT = 5000
 FALSE_FINDS = 0.002  # The share of independent samples in which a memory is found.
 SLIGHT = 0.04  # A smaller correlation of neighbours is harmless.
-STRETCH = (
-    40  # Most stretches of so many rows lie within one kind, in a file that lists many in turn.
-)
+# Most stretches of so many rows lie within one kind, in a file that lists many in turn.
+STRETCH = 40
 LEAST_WITHIN = 0.3  # A drifting column has less than this share of its variance within segments.
 SORTED = 0.9  # A column is sorted if this share of its steps go one way.
 

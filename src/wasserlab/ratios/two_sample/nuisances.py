@@ -55,10 +55,8 @@ class Nuisances:
         excess = precision = 0.0
         if expected is not None:
             total = weights.sum()
-            excess, precision = (
-                float(np.log(total / expected)) - self.log_yield,
-                total**2 / (weights @ weights),
-            )
+            excess = float(np.log(total / expected)) - self.log_yield
+            precision = total**2 / (weights @ weights)
             if abs(excess) > 1e-6:  # This makes precision × excess² the Poisson deviance.
                 precision *= 2 * (excess + np.expm1(-excess)) / excess**2
         truth, replicas = np.zeros(self.count), np.zeros(REPLICAS)
@@ -100,10 +98,8 @@ def _mean_features(
     kernels: Sequence[KernelStatistic],
 ) -> list[Floats]:
     """Return for each kernel the mean features in a first row, and replicas of their noise below."""
-    shares, sums = (
-        weights / weights.sum(),
-        [np.zeros((REPLICAS + 1, p.features.rank)) for p in kernels],
-    )
+    shares = weights / weights.sum()
+    sums = [np.zeros((REPLICAS + 1, kernel.features.rank)) for kernel in kernels]
     totals = np.zeros(REPLICAS + 1)
     for rows in row_blocks(len(x), REPLICAS):
         w = shares[rows, None] * np.column_stack([np.ones(len(x[rows])), signs[events[rows]]])

@@ -128,8 +128,8 @@ class TwoSampleResult(Remarked):
     asymptotic
         True if the weights ruled out toys made of events, so that the toys were Gaussian.
     z_without_uncertainties
-        The Z of the same call without ``variations`` and ``expected_uncertainty``, or None if
-        there were none. All other fields allow for them, and f is what they leave unexplained.
+        The Z at the same kernel widths without ``variations`` and ``expected_uncertainty``, or None
+        if there were none. All other fields allow for them, and f is what they leave unexplained.
     pulls, pull_errors
         Each nuisance parameter's fitted value and standard error, in units of its declared σ. That
         of ``expected_uncertainty`` is called "normalisation".
@@ -194,10 +194,10 @@ class TwoSampleResult(Remarked):
         """A sentence on what the declared uncertainties did, which is empty if there were none."""
         if self.z_without_uncertainties is None:
             return ""
-        pulls = ", ".join(f"{name} {round(v, 1) + 0.0:+.1f}σ" for name, v in self.pulls.items())
+        pulls = ", ".join(f"{name} {v:+z.1f}σ" for name, v in self.pulls.items())
         return (
             f"This allows for the declared uncertainties (fitted pulls: {pulls}); without them, "
-            f"Z = {round(self.z_without_uncertainties, 1) + 0.0:.1f}."
+            f"Z = {self.z_without_uncertainties:z.1f}."
         )
 
     def __str__(self) -> str:

@@ -14,10 +14,8 @@ from .base import Encoded, Lead, Look, Sides, View, excess_squared, highest
 from .contrast import Contrast
 from .finding import Finding
 
-CODE, COLUMN = (
-    View("the events with one whole-number code"),
-    View("all codes of one column together", 0.5),
-)
+CODE = View("the events with one whole-number code")
+COLUMN = View("all codes of one column together", 0.5)
 MOST_CODES, ROWS_A_CODE = 2000, 3
 
 

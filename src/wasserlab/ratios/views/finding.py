@@ -68,10 +68,8 @@ class Finding:
             usual = f"{expected:,.0f}" if expected >= 10 else f"{expected:.1f}"
             return f"{where}: {events} where {usual} were expected"
         if self.kind == "level":
-            way, (seen, usual) = (
-                "higher" if observed > expected else "lower",
-                _apart(observed, expected),
-            )
+            way = "higher" if observed > expected else "lower"
+            seen, usual = _apart(observed, expected)
             return f"{first} is {way}: it centres on {seen} where {usual} was expected"
         if self.kind == "spread":
             way = "wider" if observed > expected else "narrower"

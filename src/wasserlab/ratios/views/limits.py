@@ -37,8 +37,7 @@ def counted(limits: dict[int, tuple[float, float]], sides: Sides) -> Finding:
             ends[:] = inside[0], inside[0]
         for side in (0, 1) if ends[0] < ends[1] else ():
             least = KEPT * _z_squared(weights[_within(near, *ends)], whole)
-            trials = _rounder(ends[side], 2 * side - 1)
-            for limit in trials:
+            for limit in _rounder(ends[side], 2 * side - 1):
                 ends[side] = limit
                 if _z_squared(weights[_within(near, *ends)], whole) >= least:
                     break

@@ -27,14 +27,10 @@ from .finding import Finding, Kind
 MOST_FOR_PAIRS, MOST_FOR_SIZES = 300, 40
 
 MEAN, SPREAD = View("the mean of one column"), View("the spread of one column")
-CORRELATION, DEPENDENCE = (
-    View("the correlation of two columns"),
-    View("one column's spread against another", 0.5),
-)
-MEANS, COVARIANCES = (
-    View("all means together", largest=False),
-    View("all covariances together", 0.5, largest=False),
-)
+CORRELATION = View("the correlation of two columns")
+DEPENDENCE = View("one column's spread against another", 0.5)
+MEANS = View("all means together", largest=False)
+COVARIANCES = View("all covariances together", 0.5, largest=False)
 SUMMARY = View("the clouds' mean or spread in one column")
 KINDS: dict[View, Kind] = {
     MEAN: "level",

@@ -75,7 +75,7 @@ class Regions(Encoded):
         limits, inside, _ = search.best_ranges(sums, rule)
         boxes, t = np.column_stack([self._all, limits])[:, None], contrast.deviance(inside)
         candidates = {CUMULATIVE: _cumulative(sums, contrast.variance), RANGE: (boxes, t)}
-        if len(bins) == 1:
+        if BOXES[0] not in self.views:
             return candidates
         values, columns, found = contrast.everywhere(self.weights), highest(t, MOST_FOR_BOXES), []
         if self._has_grids:

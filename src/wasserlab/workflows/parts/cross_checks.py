@@ -41,8 +41,7 @@ def _cautions(datasets: Mapping[str, Dataset]) -> Iterator[Remark]:
             "These columns were left out by a guess, and they differ between the samples: "
             f"{listing(differing)}. If they are measurements, name all columns with `columns`.",
         )
-    doubtful = (each.column for each in first.recipe.left_out if each.doubtful)
-    if unchecked := [name for name in doubtful if name not in first.points.carried]:
+    if unchecked := [name for name in first.recipe.doubtful if name not in first.points.carried]:
         yield caution(
             "left-out-unchecked",
             "These columns were left out by a guess when the reference was saved, so it is not "
@@ -68,10 +67,8 @@ def refuse_shared_samples(first: Dataset, second: Dataset) -> None:
 
 def differing_left_out(first: Dataset, second: Dataset) -> list[str]:
     """Name the columns that may be measurements, were left out, and differ between two inputs."""
-    doubtful = [each.column for each in first.recipe.left_out if each.doubtful]
-    shared = [
-        name for name in doubtful if name in first.points.carried and name in second.points.carried
-    ]
+    in_first = [name for name in first.recipe.doubtful if name in first.points.carried]
+    shared = [name for name in in_first if name in second.points.carried]
     weights = [weights_of(first), weights_of(second)]
     columns = ([dataset.points.carried[name] for dataset in (first, second)] for name in shared)
     p_values = [_homogeneity(pair, weights) for pair in columns]

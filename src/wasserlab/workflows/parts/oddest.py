@@ -47,8 +47,8 @@ def headline(ranking: Ranking, sample: Samples, *, inconclusive: bool) -> Part:
     references = "references" if m == len(ranking.reference or ()) else "independent references"
     reach = ""
     if found.fewest is None:
-        reach = ", which is too large to show that anything is odd; 19 references give 1/20"
-        reach = reach if m < 19 else ""
+        if m < 19:
+            reach = ", which is too large to show that anything is odd; 19 references give 1/20"
     elif found.fewest > 1 and not found.odd.any():
         what = "ones" if sample.subjects is None else "subjects"
         reach = f", so fewer than {found.fewest:,} odd {what} cannot be told from chance"

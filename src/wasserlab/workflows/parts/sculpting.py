@@ -150,10 +150,8 @@ class CutVariable:
                     f"with the SVM, `decorrelate` learns from half of the reference, which must be "
                     f"{LEAST_ITEMS} clouds or more; give more, or pass `method='knn'`"
                 )
-            mass, members = (
-                self.reference[normal.index],
-                reference.account.members.loc[normal.index],
-            )
+            mass = self.reference[normal.index]
+            members = reference.account.members.loc[normal.index]
             table = members[["name"]].assign(
                 score=normal, decorrelated=model.fit_transform(normal, mass)
             )
@@ -173,7 +171,7 @@ class CutVariable:
             source = "the reference" if self.reference is not None else "the input itself"
             text = f"The decorrelated score was made flat in {label} on {source}"
             if not np.isnan(left := self._correlation(flat)):
-                text += f"; its rank correlation is {round(left, 2) + 0.0:.2f}"
+                text += f"; its rank correlation is {left:z.2f}"
             said.append(f"{text}.")
         return " ".join(said)
 
