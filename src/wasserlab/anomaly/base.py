@@ -136,10 +136,8 @@ class Detector(BaseEstimator, ABC):
         if not self._calibration.coordinates or own_moments(items) is None:
             return False
         # The fitted items themselves may come back, in any order.
-        same = np.array_equal(
-            *(np.sort(points_of(x), axis=0) for x in (items, self._calibration.sample))
-        )
-        return not same and self._calibration.own_moments is not None
+        new, fitted = (np.sort(points_of(x), axis=0) for x in (items, self._calibration.sample))
+        return not np.array_equal(new, fitted) and self._calibration.own_moments is not None
 
     def _on_extremes(self, items: Clouds | Floats, what: str) -> Remarks:
         # In normal scores no value is far away, and a pile of zeros only looks like a placeholder.

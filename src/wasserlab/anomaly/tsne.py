@@ -136,7 +136,7 @@ def _gradient(x: Floats, y: Floats, starts: Ints, neighbours: Ints, affinities: 
 
     The sum over all pairs is in single precision, which doubles its speed.
     """
-    one, total = np.float32(1), 0.0
+    one, total = np.float32(1), np.float64(0)
     push_x, push_y, pull = np.zeros_like(x), np.zeros_like(y), np.empty((len(x), 2))
     for i in range(len(x)):
         own_x, own_y = x[i], y[i]
