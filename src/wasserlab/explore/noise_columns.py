@@ -123,10 +123,12 @@ def _compute(state: Any) -> Iterator[Frame]:
     }
     yield Frame(figures, reading, ("Trying other numbers of columns", 0.2))
     z: dict[str, list[float]] = {test: [] for test in _TESTS}
-    for done, count in enumerate(COUNTS):
-        yield Frame(progress=("Trying other numbers of columns", (done + 1) / len(COUNTS)))
+    for done, count in enumerate(COUNTS, 1):
+        computed = _result.cache_info().misses
         for test, values in z.items():
             values.append(_result(test, count, *given).z)
+        if _result.cache_info().misses > computed:  # Needless frames would slow the noise slider.
+            yield Frame(progress=("Trying other numbers of columns", done / len(COUNTS)))
     yield Frame({"ratio": partial(_fading, z, state.noise)})
 
 
