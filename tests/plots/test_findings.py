@@ -28,8 +28,9 @@ def test_the_reddest_cell_of_a_map_is_the_outlined_region_in_the_users_units(sam
     assert len(dots) == pytest.approx(samples[1].c.between(1.2, 1.8).sum(), abs=1)
 
 
-def test_each_code_has_a_bin_of_its_own_and_the_named_one_is_shaded(samples):
-    above, _ = finding(Finding("region", ("pdg",), 5, 1, 2, ((11, 11),)), *samples)
+@pytest.mark.parametrize("limits", [(11, 11), (-211, 13)])
+def test_each_code_has_a_bin_of_its_own_and_only_the_named_one_is_shaded(samples, limits):
+    above, _ = finding(Finding("region", ("pdg",), 5, 1, 2, (limits,)), *samples)
     shade, _, reference, _ = above
     assert (shade["x0"], shade["x1"]) == (0.5, 1.5)
     assert above.opts.get(backend="bokeh").kwargs["xticks"] == [(0, "-211"), (1, "11"), (2, "13")]

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from .._checks import Floats
 from ..ratios.views.finding import Finding
+from ..ratios.views.limits import within
 from .axes import Axis
 from .spectra import Spectrum, spectrum
 from .style import BLACK, BLUE, VERMILION, line, span, styled
@@ -112,12 +113,13 @@ def _binning(
     values: pd.Series, axis: Axis, bins: int, limits: tuple[float, float]
 ) -> tuple[Axis, Floats, tuple[float, float]]:
     """Return an axis, bin edges on it, and the two edges that enclose the region."""
-    codes = np.unique(values)
+    codes = np.unique(values.to_numpy(float))
     if 1 < len(codes) <= min(_MOST_CODES, len(values) / 10):
         edges = np.arange(len(codes) + 1, dtype=np.float64) - 0.5
-        marked = float(np.sum(codes < limits[0])) - 0.5, float(np.sum(codes <= limits[1])) - 0.5
+        starts = edges[:-1][within(codes, *limits)]
+        marked = (starts[0], starts[-1] + 1) if len(starts) else (0, 0)
         return _Codes(axis.label, axis.in_units, codes=tuple(codes)), edges, marked
-    placed, inside = axis.place(values), values.between(*limits).to_numpy()
+    placed, inside = axis.place(values), within(values.to_numpy(float), *limits)
     edges = bin_edges(placed, bins)
     if limits == _EVERYWHERE or not inside.any():
         return axis, edges, (edges[0], edges[-1])
@@ -155,7 +157,7 @@ def _map(
         i = np.digitize(x_axis.place(rows[x]), across) - 1
         j = np.digitize(y_axis.place(rows[y]), up) - 1
         kept = [i >= 0, i < len(across) - 1, j >= 0, j < len(up) - 1]
-        kept += [rows[c].between(*limits[c]).to_numpy() for c in others]
+        kept += [within(rows[c].to_numpy(float), *limits[c]) for c in others]
         return np.where(np.all(kept, axis=0), j * (len(across) - 1) + i, -1.0)
 
     corners = np.meshgrid(across[:-1], up[:-1]), np.meshgrid(across[1:], up[1:])

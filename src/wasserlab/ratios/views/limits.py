@@ -22,7 +22,7 @@ def counted(limits: dict[int, tuple[float, float]], sides: Sides) -> Finding:
     values = np.concatenate([x[:, list(limits)] for x, _ in (sides.data, sides.reference)]).T
     a = np.append(sides.data[1], -sides.reference[1])
     box = [_in_gaps(column, *ends) for column, ends in zip(values, limits.values(), strict=True)]
-    marks = np.array([_within(column, *ends) for column, ends in zip(values, box, strict=True)])
+    marks = np.array([within(column, *ends) for column, ends in zip(values, box, strict=True)])
     if len(box) == 1 and np.isinf(box[0]).any() and marks.mean() > 0.5:
         # Nearly all the events say less than the few that are left.
         low, high = box[0]
@@ -36,12 +36,12 @@ def counted(limits: dict[int, tuple[float, float]], sides: Sides) -> Finding:
         if len(inside) > 1 and not np.ptp(inside):
             ends[:] = inside[0], inside[0]
         for side in (0, 1) if ends[0] < ends[1] else ():
-            least = KEPT * _z_squared(weights[_within(near, *ends)], whole)
+            least = KEPT * _z_squared(weights[within(near, *ends)], whole)
             for limit in _rounder(ends[side], 2 * side - 1):
                 ends[side] = limit
-                if _z_squared(weights[_within(near, *ends)], whole) >= least:
+                if _z_squared(weights[within(near, *ends)], whole) >= least:
                     break
-        marks[k] = _within(column, *ends)
+        marks[k] = within(column, *ends)
 
     in_data, in_reference = np.split(marks.all(axis=0), [len(sides.data[0])])
     counts = float(sides.data[1] @ in_data), float(sides.reference[1] @ in_reference)
@@ -59,7 +59,8 @@ def _in_gaps(column: Floats, *limits: float) -> list[float]:
     return moved
 
 
-def _within(column: Floats, low: float, high: float) -> NDArray[np.bool_]:
+def within(column: Floats, low: float, high: float) -> NDArray[np.bool_]:
+    """Mark the values between a finding's limits, which are open unless they name one code."""
     if low == high:
         return column == low
     # A value that was stored in single precision is on the limit that it stands for.
