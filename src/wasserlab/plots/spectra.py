@@ -101,7 +101,7 @@ def spectrum(
         low = max(heights.min() / 2, top * 1e-8)
         limits = low, top * (top / low) ** 0.3
     else:
-        low = min(1.1 * (both - errors).min(), 0) * (both.min() < 0)
+        low = 1.1 * (both - errors).min() if both.min() < 0 else 0
         limits = low, top + 0.35 * (top - low)
     axis = Axis(xlabel) if isinstance(xlabel, str) else xlabel
     shared: dict[str, Any] = axis.options("x", span(binned.edges)) | {"hooks": [_align]}

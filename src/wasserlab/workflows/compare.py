@@ -30,9 +30,8 @@ from .parts.cross_checks import (
 )
 from .parts.excess import excess, find_excess
 from .parts.findings import findings, has_lead
-from .parts.picked import picked
 from .parts.spread import analyse_sheet, spread, undeclared_batches
-from .parts.two_sample import evidence, scope, uncertainties, verdict
+from .parts.two_sample import evidence, picked, scope, uncertainties, verdict
 from .prediction import Prediction
 from .report import Outcome, Part, Report, or_automatic
 from .study import Samples, Study, units_of_evidence

@@ -25,9 +25,15 @@ from .held_out import fitted, judged, out_of_fold, rows_of
 from .inputs import accounts, axes_of, settings_of, with_kept
 from .options import ReweightOptions, separate, takes
 from .outputs import Destination
-from .parts.closure import in_all_columns, in_each_column, new_weights, verdict, where_it_fails
+from .parts.closure import (
+    empty_regions,
+    in_all_columns,
+    in_each_column,
+    new_weights,
+    verdict,
+    where_it_fails,
+)
 from .parts.cross_checks import cross_checks, objections, refuse_hidden_difference
-from .parts.gaps import empty_regions
 from .prediction import WeightedEvents
 from .report import Outcome, Part, Report, or_automatic
 from .saved_ratio import RATIO, ROWS, load_ratio, save_ratio

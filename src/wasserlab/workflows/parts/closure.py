@@ -1,16 +1,16 @@
-"""Whether a reweighted source looks like its target, and what its new weights are like."""
+"""Whether a reweighted source looks like its target, where it cannot, and its new weights."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ..._checks import Floats
-from ..._remarks import Remarks, caution, objects
+from ..._remarks import Remark, Remarks, caution, objects
 from ..._significance import EVIDENCE_Z
 from ...plots import two_sample as plots
 from ...plots.axes import Axis
@@ -61,12 +61,8 @@ def _summary(before: TwoSampleResult, after: TwoSampleResult, gaps: Sequence[Gap
     bound = "≤" if after.p_value == after.resolution else "="
     return (
         f"{words} (p {bound} {after.p_value:.2g} from {len(after.toys):,} toys). On held-out events, "
-        f"Z goes from {_z(before)} before to {_z(after)} after."
+        f"Z goes from {before.z:z.1f} before to {after.z:z.1f} after."
     )
-
-
-def _z(result: TwoSampleResult) -> str:
-    return f"{round(result.z, 1) + 0.0:.1f}"
 
 
 def where_it_fails(held: HeldOut, axes: Mapping[str, Axis]) -> Part:
@@ -99,7 +95,7 @@ def in_all_columns(held: HeldOut) -> Part:
     both = {"before": held.before, "after": held.after}
     figures = []
     for when, each in both.items():
-        z = "inconclusive" if objects(held.after.remarks) else f"Z = {_z(each)}"
+        z = "inconclusive" if objects(held.after.remarks) else f"Z = {each.z:z.1f}"
         figures.append(
             Figure(partial(plots.verdict, each, f"{when.capitalize()}: {z}"), TOYS_GUIDE)
         )
@@ -175,4 +171,44 @@ def new_weights(table: pd.DataFrame, old: Floats, method: str) -> Part:
             "total_weight": {"before": old.sum(), "after": new.sum()},
         },
         tables={"weights.csv": table},
+    )
+
+
+def empty_regions(gaps: Sequence[Gap]) -> Part:
+    """List the gaps, and caution that no ratio can fill them."""
+    heading = "Where the source has no events"
+    words = (
+        "A weight cannot move events into an empty region. A decision tree looked for boxes where "
+        "the source has under a twentieth of the target's share of events."
+    )
+    numbers = {"gaps": [asdict(gap) for gap in gaps]}
+    if not gaps:
+        words += " It found none, but it can miss a small or slanted one."
+        return Part(heading, [words], numbers=numbers)
+    table = pd.DataFrame(
+        {
+            "region": str(gap),
+            "source events": gap.source_events,
+            "target events": gap.target_events,
+            "share of the target's weight": f"{gap.target_share:.2%}",
+            "ignoring signs": f"{gap.absolute_share:.2%}",
+        }
+        for gap in gaps
+    )
+    return Part(heading, [words, table], numbers=numbers, remarks=(_caution_of(gaps),))
+
+
+def _caution_of(gaps: Sequence[Gap]) -> Remark:
+    where = str(gaps[0])
+    if len(gaps) > 1:
+        where += f", and in {len(gaps) - 1} more of the regions that the report lists"
+    net, absolute = np.sum([(gap.target_share, gap.absolute_share) for gap in gaps], axis=0)
+    share = f"{net:.1%} of its weight"
+    if absolute > net + 1e-3:
+        share += f", or {absolute:.1%} if signs are ignored"
+    return caution(
+        "gaps",
+        f"The source has almost no events to reweight where {where}: "
+        f"{sum(gap.source_events for gap in gaps):,} against the target's "
+        f"{sum(gap.target_events for gap in gaps):,}, which hold {share}. No weights can fill that.",
     )

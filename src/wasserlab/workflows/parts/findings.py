@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..._significance import HINT_Z
@@ -50,26 +49,20 @@ def as_json(found: Sequence[Finding]) -> list[dict[str, Any]]:
     return [{"sentence": str(each)} | asdict(each) for each in found]
 
 
-def figures(
-    found: Sequence[Finding],
-    drawn: Prediction,
-    axes: Mapping[str, Axis],
-    pulls: Mapping[str, float] | None = None,
-) -> list[Figure]:
-    """Return a figure for each finding. The findings and the rows are on the scale that was tested."""
-    return [_figure(each, drawn, axes, pulls) for each in found]
-
-
 def _figure(
     found: Finding, drawn: Prediction, axes: Mapping[str, Axis], pulls: Mapping[str, float] | None
 ) -> Figure:
+    """Draw one finding. It and the rows are on the scale that was tested."""
     if isinstance(drawn.data.members, Clouds):
-        (name,), half = found.columns, int(found.kind == "spread")
-        drawn = drawn.mapped(
-            lambda clouds: pd.DataFrame(np.hsplit(summaries(clouds), 2)[half], columns=list(axes))
+        (name,) = found.columns
+        place, axis = (
+            list(axes).index(name),
+            replace(axes[name], label=f"each one's mean of {name}"),
         )
-        means = replace(axes[name], label=f"each one's mean of {name}")
-        axes = {name: (means, Axis(f"each one's spread of {name}, as tested"))[half]}
+        if found.kind == "spread":
+            place, axis = len(axes) + place, Axis(f"each one's spread of {name}, as tested")
+        drawn = drawn.mapped(lambda clouds: pd.DataFrame({name: summaries(clouds)[:, place]}))
+        axes = {name: axis}
     given = drawn.reference.members, drawn.data.members, axes, partial(drawn.spectrum, pulls=pulls)
     return Figure(partial(plots.finding, found, *given), " ".join(_guides(found, drawn)))
 
@@ -82,17 +75,21 @@ def findings(result: TwoSampleResult, drawn: Prediction, axes: Mapping[str, Axis
     doubt = "Any place, cell or event that is named here is only a lead, to be tested on new data."
     if not said:
         nowhere = "The difference could not be traced to particular columns or ranges."
-        words = [nowhere if sure else doubt] if has_lead(result) else []
-        return _side_by_side(result, drawn, axes, " ".join(words), numbers)
-    words = ["Each Z allows for all the columns and ranges that were searched."]
-    table = pd.DataFrame({"what differs": map(str, said), "Z": [round(f.z, 1) for f in said]})
-    if result.verdict == "inconclusive":  # No Z may be quoted.
-        words, table = words[1:], table[["what differs"]]
+        sentence = nowhere if sure else doubt
+        return _side_by_side(result, drawn, axes, sentence if has_lead(result) else "", numbers)
+    words, table = [], pd.DataFrame({"what differs": map(str, said)})
+    if result.verdict != "inconclusive":  # Otherwise no Z may be quoted.
+        words.append("Each Z allows for all the columns and ranges that were searched.")
+        table["Z"] = [round(each.z, 1) for each in said]
     shown = result.findings[:_MOST_DRAWN]
     guides = dict.fromkeys(text for each in shown for text in _guides(each, drawn))
     return Part(
         "Where they differ" if sure else "Where they may differ",
-        [table, " ".join([*words, *guides]), figures(shown, drawn, axes, result.pulls)],
+        [
+            table,
+            " ".join([*words, *guides]),
+            [_figure(each, drawn, axes, result.pulls) for each in shown],
+        ],
         sentence=f"The clearest difference: {said[0]}."
         if sure
         else f"The best lead: {said[0]}. {doubt}",
