@@ -252,7 +252,7 @@ def test_few_toys_carry_no_claim_and_more_are_drawn_on_request():
     few = pooled(reference, data, toys=10)
     assert few.verdict == "inconclusive" and str(few).startswith("Inconclusive")
     assert "Z" not in few.headline
-    assert "raise `toys`" in few.cautions[0]
+    assert codes(few.cautions) == {"few-toys"}
     more = pooled(reference, data, toys=10, max_toys=999)
     assert more.verdict == "strong evidence" and more.p_value == 0.001 and not more.cautions
     np.testing.assert_array_equal(more.widths[0].toys[:10], few.widths[0].toys)
@@ -264,7 +264,7 @@ def test_z_is_bounded_by_the_number_of_splits(n, verdict):
     result = pooled(tubes(n, 50), tubes(n, 51, shift=3), landmarks=None, slices=4, toys=300)
     assert result.largest_z == pytest.approx(stats.norm.isf(1 / special.comb(2 * n, n)))
     assert result.z <= result.largest_z and result.verdict == verdict
-    assert n > 3 or "so few" in result.cautions[0]
+    assert n > 3 or "few-members" in codes(result.cautions)
 
 
 def test_the_fitted_tail_never_contradicts_a_toy():

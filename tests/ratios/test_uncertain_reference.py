@@ -98,7 +98,7 @@ def test_the_pull_is_the_posterior_of_a_gaussian_mean(variations, negative):
     measured = (data.mean() - np.average(reference[:, 0], weights=w)) / 0.05
     assert found.pulls["shift"] == pytest.approx(measured / (1 + noise), rel=0.1)
     assert found.pull_errors["shift"] == pytest.approx((1 + 1 / noise) ** -0.5, rel=0.1)
-    assert any("pull 'shift' to +" in text for text in found.cautions)
+    assert "large-pull" in codes(found.cautions)
 
 
 def test_the_normalisation_is_log_normal_and_a_variation_changes_the_yield():
@@ -243,9 +243,10 @@ def test_doubtful_inputs_are_named():
     reference, data = pd.DataFrame({"x": rng.normal(size=2000)}), normal(rng, 300)
     others = normal(rng, 1000, -0.1), normal(rng, 1000, 0.1)
     found = run(reference, data, variations={"other": others}, expected=300)
-    assert "multiplies the yield by 0.5" in str(found) and "noise of its own" in found.notes[0]
-    assert "too noisy" not in str(found)
-    assert "too noisy" in str(run(reference, normal(rng, 2000, 0.5), variations={"other": others}))
+    assert "multiplies the yield by 0.5" in str(found)
+    assert "noisy-variation" in codes(found.notes) and "noisy-pull" not in codes(found.remarks)
+    pulled = run(reference, normal(rng, 2000, 0.5), variations={"other": others})
+    assert "noisy-pull" in codes(pulled.cautions)
     # Rows that a cut has removed leave the others paired, by the index.
     cut = [(reference + by).query("x > -2") for by in (-0.1, 0, 0.1)]
     found = run(cut[1], data[data > -2], variations={"cut": cut[::2], "idle": (cut[1], cut[1])})
@@ -313,7 +314,7 @@ def test_a_one_sided_variation_takes_the_reference_as_its_other_side():
     found = run(x, data, variations={"shift": (x, x + 0.15)})
     assert found.z < 2 < 3 < found.z_without_uncertainties
     assert found.pulls["shift"] == pytest.approx(1, abs=0.4)
-    assert "one-sided" in str(run(x, data, variations={"shift": (x + 0.15, x + 0.15)}))
+    assert "idle-variation" in codes(run(x, data, variations={"shift": (x + 0.15,) * 2}).cautions)
 
 
 def test_an_expected_number_of_rows_is_told_from_a_total_weight():
@@ -321,8 +322,8 @@ def test_an_expected_number_of_rows_is_told_from_a_total_weight():
     x, data, w = normal(rng, 3000), normal(rng, 1000), rng.choice([1, -1], 1000, p=[0.8, 0.2])
     for weights, expected, slip in [(w, 1000, True), (w, 600, False), (w, 400, False)]:
         found = run(x, data, data_weight=weights, expected=expected)
-        assert ("their number of events" in str(found)) == slip
-    assert "their number of events" not in str(run(x, data, expected=800))
+        assert ("expected-as-rows" in codes(found.cautions)) == slip
+    assert "expected-as-rows" not in codes(run(x, data, expected=800).remarks)
 
 
 @pytest.mark.parametrize(("expected", "seen"), [(10, 1), (10, 2), (0.1, 2), (0.1, 8)])

@@ -1,5 +1,6 @@
 import numpy as np
 
+from wasserlab._remarks import codes
 from wasserlab.datasets import quark_gluon
 from wasserlab.topics import DijetTopics, quantile_groups
 
@@ -9,7 +10,7 @@ def test_multiplicity_topics_match_the_parton_labels_only_with_rapidity_groups()
     pairs = events[["multiplicity1", "multiplicity2"]].to_numpy()
     gluon = events[["gluon1", "gluon2"]].to_numpy()
     model = DijetTopics(restarts=2, warn=False, random_state=0)
-    assert "rank one" in model.fit(pairs).cautions_[0]
+    assert "not-identifiable" in codes(model.fit(pairs).cautions_)
 
     edges = model.fit(pairs, quantile_groups(events[["y1", "y2"]].abs())).edges_
     kinds = np.argsort(edges[:-1] @ model.topics_)
