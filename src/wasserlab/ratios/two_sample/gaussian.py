@@ -121,12 +121,13 @@ class Multipliers:
         table = np.vstack([views.table[: len(reference)], space.table(data.members)])
         a, size, density = _signed_weights(reference, data)
         fewest = min(reference.effective_size, data.effective_size)
-        least = a @ a * max(LEAST_IN_REGION / fewest, 5 / MULTIPLIED_ROWS)
-        skew = SKEW_SHARE * np.sum(a**3) / (a @ a)
-        contrast = Contrast(np.arange(len(a)), np.c_[a, a**2], (0, 0), size, a @ a, skew, least)
+        variance = float(a @ a)
+        least = variance * max(LEAST_IN_REGION / fewest, 5 / MULTIPLIED_ROWS)
+        skew = SKEW_SHARE * float(np.sum(a**3)) / variance
+        contrast = Contrast(np.arange(len(a)), np.c_[a, a**2], (0, 0), size, variance, skew, least)
         self.seen = Seen([family.on(table, density) for family in views.families], contrast)
 
-        need = a**2 / (a @ a) + np.abs(density) / np.abs(density).sum()
+        need = a**2 / variance + np.abs(density) / np.abs(density).sum()
         chances = np.minimum(MULTIPLIED_ROWS * need / 2, 1)
         kept = np.random.default_rng(0).random(len(a)) < chances
         self._noise = np.abs(a[kept]) / np.sqrt(chances[kept])

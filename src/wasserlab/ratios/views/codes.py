@@ -52,7 +52,7 @@ class Codes(Encoded):
         t = contrast.deviance(sums)
         # Less each code's share of the rows, the sum is a χ².
         total = np.add.reduceat(t * np.maximum(1 - sums[:, 1] / contrast.variance, 0), self._starts)
-        whole = excess_squared(total, self._sizes - 2.0)
+        whole = excess_squared(total, self._sizes.astype(np.float64) - 2)
         return Look([float(t.max()), float(whole.max())], partial(self._leads, t, whole))
 
     def _leads(self, of_codes: Floats, of_columns: Floats) -> Iterator[Lead]:
