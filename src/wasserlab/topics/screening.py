@@ -157,7 +157,7 @@ def _near_copies(rows: Floats, shift: float) -> Mask:
     index = np.column_stack([*map(np.searchsorted, borders.T, rows.T)]) % bins
     group = np.unique(row_hashes(index[:, 2:]), return_inverse=True)[1]
 
-    def pairs_alike(key: Ints | int) -> Floats:
+    def pairs_alike(key: Ints | int) -> NDArray:
         """Count, in each group of like kinematics, the pairs of events with the same key."""
         codes, sizes = np.unique(group * bins**2 + key, return_counts=True)
         return np.bincount(codes // bins**2, sizes * (sizes - 1) / 2)
