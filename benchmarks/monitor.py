@@ -37,7 +37,7 @@ def speed():
             drift_chamber(events, random_state=rng, **fault).to_csv(path, index=False)
             return path
 
-        saved, first = folder / "saved.npz", [written(4900), written(5100)]
+        saved, first = folder / "saved.npz", [written(4900), written(5100, threshold=0.9)]
         good = written(200_000)
         seconds = cpu_seconds(lambda: monitor(good, first, save=saved, n_jobs=1))[1]
         print(f"preparing and saving: {seconds:.0f} s, {saved.stat().st_size / 1e6:.0f} MB")
