@@ -199,6 +199,19 @@ def test_a_change_of_the_yield_alone_keeps_most_of_its_significance():
     assert result.z > 3 and not result.findings
 
 
+@pytest.mark.parametrize(
+    ("shift", "sentence"),
+    [
+        (0.04, "the relation between x0 and x1 has changed"),
+        (0.4, "x1 is higher than expected for given values of x0"),
+    ],
+)
+def test_a_changed_relation_is_laid_to_a_column_only_if_that_has_moved(shift, sentence):
+    reference, data = (each.assign(x1=each.x0 + 0.1 * each.x1) for each in samples(2))
+    result = wl.two_sample_test(reference, data.assign(x1=data.x1 + shift), **QUICK)
+    assert str(result.findings[0]) == sentence
+
+
 def test_a_region_holds_the_events_that_its_sentence_says():
     reference, data = (each.round(1) * 100 + 500 for each in samples(3))
     data.iloc[:45, :2] = np.random.default_rng(0).normal(610, 12, (45, 2)).round(-1)

@@ -58,6 +58,16 @@ def test_the_command_finds_the_faulty_run_and_reports_the_bad_files(capsys):
         monitor("runs/saved.npz", "runs/run1.csv", arcsinh=5)
 
 
+def test_a_collapsed_generator_neither_passes_nor_is_ranked():
+    events(1500, 0, path="real.csv")
+    events(20, 1).sample(500, replace=True, random_state=0).to_csv("runs/stuck.csv", index=False)
+    for i, shift in enumerate([0.5, 1], 2):
+        events(300, i, shift, f"runs/poor{i}.csv")
+    found = monitor("real.csv", "runs", toys=99, n_jobs=1)
+    assert list(found.runs["verdict"]) == ["alarm", "alarm", "inconclusive"]
+    assert "closest to the reference is poor2" in found.summary
+
+
 def test_a_runs_length_is_tested_only_on_request():
     events(1000, 0, path="good.csv")
     events(200, 1, path="runs/short.csv")

@@ -109,7 +109,9 @@ class Comparison:
         reference, data, settings = self.samples.reference, self.samples.data, self.model.settings
         differ = place.p_value <= 0.05
         said = self.samples.remarks
-        said += remarks.shared_events(self.samples.shared, found=round(place.z, 1) >= EVIDENCE_Z)
+        found = round(place.z, 1) >= EVIDENCE_Z
+        said += remarks.shared_events(self.samples.shared, found)
+        said += remarks.collapsed(self.samples.inflation.in_data, found)
         said += remarks.pulled_in(self.model.space.limits is not None)
         said += remarks.extreme_values(reference, data, differ)
         said += remarks.expected_as_rows(data, settings.expected)

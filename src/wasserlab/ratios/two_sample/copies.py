@@ -116,10 +116,12 @@ class Inflation:
     """The factor by which copies raise the variance of the difference: ``overall``, and ``local``.
 
     If one sample has more copies than the other, a small region can owe most of its noise to that one.
+    ``in_data`` is the data's own factor over the reference's.
     """
 
     overall: float = 1.0
     local: float = 1.0
+    in_data: float = 1.0
 
 
 def design_effect(reference: Tally, data: Tally, reference_size: float) -> Inflation:
@@ -144,7 +146,7 @@ def design_effect(reference: Tally, data: Tally, reference_size: float) -> Infla
     pairs_of_copies = np.maximum((confined - by_chance) @ (repeats * (repeats - 1)), 0)
     inflation = 1 + pairs_of_copies / sizes
     overall = float(np.average(inflation, weights=[1 / reference_size, 1 / sizes[1]]))
-    return Inflation(overall, min(float(inflation.max()), overall**2))
+    return Inflation(overall, min(float(inflation.max()), overall**2), inflation[1] / inflation[0])
 
 
 def _beyond_chance(happened: NDArray[np.bool_] | Ints, chance: Floats) -> bool:

@@ -18,6 +18,8 @@ from .variations import Uncertainties
 SMALL_REFERENCE = 3
 #: Samples that share fewer of their events than this are as good as independent.
 NOTABLE_SHARING = 0.1
+#: Data whose events repeat this many times as often as the reference's have collapsed.
+COLLAPSED = 5
 LARGE_PULL = 3.0
 #: The variance of a weighted sum is poorly known if fewer events than this carry it.
 FEWEST_HEAVY = 10
@@ -65,6 +67,20 @@ def shared_events(share: float, found: bool) -> Remarks:
             f"About {share:.0%} of the smaller sample repeats events of the other, exactly or nearly, "
             "as when one is a part of the other or a generator has memorised it. Such samples agree "
             "too well. Compare with a reference that holds none of the data's events.",
+        ),
+    )
+
+
+def collapsed(repeats: float, found: bool) -> Remarks:
+    """Object to calling data ordinary, if they are a few events over and over."""
+    if found or repeats < COLLAPSED:
+        return ()
+    return (
+        objection(
+            "collapsed",
+            f"The data's events are repeated about {repeats:.0f} times as often as the reference's, as "
+            "when a generator has collapsed or a readout is stuck. If the copies are intended, keep one "
+            "of each.",
         ),
     )
 

@@ -25,7 +25,7 @@ class Finding:
     spread        how widely they scatter              their standard deviations
     correlation   how two columns rise together        correlations of their ranks
     dependence    how one's spread follows the other   none
-    residual      the first column, given the others   none: the sentence is in ``change``
+    residual      the relation between the columns     none: ``change`` may blame the first
     ============  ===================================  ==========================================
 
     ``limits`` holds a (low, high) for each column of a region. An open end is infinite, and a
@@ -81,6 +81,9 @@ class Finding:
             return f"{first} and {others} have a correlation of {seen} where {usual} was expected"
         if self.kind == "dependence":
             return f"the spread of {first} depends on {others} otherwise than expected"
+        if not self.change:
+            names = ", ".join(self.columns[:-1])
+            return f"the relation between {names} and {self.columns[-1]} has changed"
         return f"{first} {self.change} for given values of {others}"
 
 

@@ -26,6 +26,7 @@ UNEXPLAINED = 0.25
 #: Residuals are rounded to this share of their column's spread, so that an exact relation leaves
 #: zeros, and not the rounding errors of whatever wrote the file.
 RESOLUTION = 1e-3
+MOVED_Z = 3.0
 
 VIEWS = {
     MEAN: View("the mean of one column, given the others", 0.5),
@@ -100,21 +101,17 @@ class Residuals(Family):
                 yield Lead(VIEWS[lead.view], lead.t, columns, partial(self._described, lead))
 
     def _described(self, lead: Lead, sides: Sides) -> Finding:
-        """Lay the change to the column that has itself moved most."""
+        """Lay the change to one column only if that has itself moved, and far more than the others."""
         fit, (relation,) = self._relations, lead.columns
 
-        def moved(j: int) -> float:
-            seen, usual = sides.each(lambda x, w: np.average(x[:, j], weights=w))
-            return abs(seen - usual) / fit.spread[j]
+        noise = np.sqrt(sum(sides.each(lambda _, w: w @ w / w.sum() ** 2)))
 
-        columns = sorted(fit.columns(relation), key=moved, reverse=True)
-        data, reference = ((fit(x), w) for x, w in (sides.data, sides.reference))
-        found = lead.describe(Sides([""] * data[0].shape[1], data, reference))
-        sign, more = fit.coefficients[columns[0], relation], found.observed > found.expected
-        if found.kind == "level":
-            change = "is higher than expected" if more == (sign > 0) else "is lower than expected"
-        elif found.kind == "spread":
-            change = f"scatters {'more' if more else 'less'} than expected"
-        else:
-            change = "has another distribution than expected"
-        return Finding("residual", tuple(sides.names[j] for j in columns), np.nan, change=change)
+        moved = {}
+        for j in fit.columns(relation):
+            seen, usual = (np.average(x[:, j], weights=w) for x, w in (sides.data, sides.reference))
+            moved[sides.names[j]] = (seen - usual) / fit.spread[j] / noise
+        first, *others = sorted(moved, key=lambda name: abs(moved[name]), reverse=True)
+        if abs(moved[first]) < max(MOVED_Z, 2 * abs(moved[others[0]])):
+            return Finding("residual", tuple(n for n in sides.names if n in moved), np.nan)
+        change = f"is {'higher' if moved[first] > 0 else 'lower'} than expected"
+        return Finding("residual", (first, *others), np.nan, change=change)

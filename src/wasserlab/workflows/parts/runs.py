@@ -113,10 +113,12 @@ def verdict(runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference)
         if len(named[kind]):
             words.append(f"{said} {listing(named[kind]['name'])}.")
     if len(alarms) > max(len(tested) / 2, 1):  # Then they are generators, or the reference is odd.
-        near, *_, far = tested.sort_values("distance").itertuples()
+        # A small run must not win either title by its noise.
+        near = tested.loc[(tested["distance"] + tested["distance_error"]).idxmin()]
+        far = tested.loc[(tested["distance"] - tested["distance_error"]).idxmax()]
         words.append(
-            f"The closest to the reference is {near.name}, at a distance of {_distance(near)}, and "
-            f"the farthest is {far.name}, at {_distance(far)}."
+            f"The closest to the reference is {near['name']}, at a distance of {_distance(near)}, and "
+            f"the farthest is {far['name']}, at {_distance(far)}."
         )
     expected = reference.asked.expected
     words.append(
