@@ -271,3 +271,12 @@ def test_a_variation_of_other_events_leaves_the_kernel_alone_and_says_so():
 )
 def test_a_finding_is_put_back_into_the_units_of_the_file(finding, sentence):
     assert str(finding.in_units({"m": np.exp})) == sentence
+
+
+def test_the_number_of_weighted_events_is_judged_by_its_own_noise():
+    reference, data = samples(2)
+    w = np.random.default_rng(0).uniform(0.5, 1.5, len(data))
+    result = wl.two_sample_test(reference, data, data_weight=w, expected=330, **QUICK)
+    (total,) = (view for view in result.views if view.name == "the number of events")
+    assert total.t == pytest.approx((w.sum() - 330) ** 2 / (w @ w), rel=0.2)
+    assert total.toys.mean() == pytest.approx(1, abs=0.6)

@@ -25,10 +25,10 @@ from ...kernels.feature_map import row_blocks
 from ..views.contrast import Contrast
 from .model import Model
 from .profile import Outcome
-from .samples import EventSample, Space
+from .samples import EventSample
 from .statistic import Fit
 from .toys import Toys
-from .viewing import SKEW_SHARE, Seen, Views
+from .viewing import SKEW_SHARE, Seen
 
 #: With fewer effective events on either side, s is too far from Gaussian.
 LEAST_FOR_GAUSSIAN = 100
@@ -117,14 +117,16 @@ class Multipliers:
     which each is taken with a probability that grows with its weight.
     """
 
-    def __init__(self, views: Views, reference: EventSample, data: EventSample, space: Space):
-        table = np.vstack([views.table[: len(reference)], space.table(data.members)])
+    def __init__(self, model: Model, data: EventSample, outcome: Outcome) -> None:
+        views, reference = model.views, model.reference
+        table = np.vstack([views.table[: len(reference)], model.space.table(data.members)])
         a, size, density = _signed_weights(reference, data)
         fewest = min(reference.effective_size, data.effective_size)
         variance = float(a @ a)
         least = variance * max(LEAST_IN_REGION / fewest, 5 / MULTIPLIED_ROWS)
         skew = SKEW_SHARE * float(np.sum(a**3)) / variance
         contrast = Contrast(np.arange(len(a)), np.c_[a, a**2], (0, 0), size, variance, skew, least)
+        contrast = replace(contrast, yield_deviance=outcome.yield_deviance)
         self.seen = Seen([family.on(table, density) for family in views.families], contrast)
 
         need = a**2 / variance + np.abs(density) / np.abs(density).sum()
@@ -134,8 +136,8 @@ class Multipliers:
         self._density = density[kept] / chances[kept] / np.sum(density[kept] / chances[kept])
         self._families = [family.on(table[kept], self._density) for family in views.families]
 
-    def draw(self, rng: np.random.Generator, truth: Floats) -> Seen:
-        """Return one toy, whose nuisance parameters are ``truth``."""
+    def draw(self, rng: np.random.Generator, outcome: Outcome) -> Seen:
+        """Return one toy, whose yield and nuisance parameters are the ``outcome``'s."""
         if not self._families:
             return self.seen
         a = self._noise * rng.normal(size=len(self._noise))
@@ -146,7 +148,8 @@ class Multipliers:
             values=values,
             variance=float(self._noise @ self._noise),
             skew=0.0,
-            truth=truth,
+            truth=outcome.truth,
+            yield_deviance=outcome.yield_deviance,
         )
         return Seen(self._families, toy)
 
@@ -159,7 +162,7 @@ class GaussianToys(Toys):
         outcome = model.nuisances.observed(data.weights, expected)
         self.observed = self.test.fits(self.test.difference, outcome, learn=True)
         self.size, self.known = data.effective_size, {}
-        self._multipliers = Multipliers(model.views, model.reference, data, model.space)
+        self._multipliers = Multipliers(model, data, outcome)
         self.seen = self._multipliers.seen
         self._precision = 0 if expected is None else self.size
 
@@ -169,5 +172,5 @@ class GaussianToys(Toys):
     def _toy(self, number: int) -> list[float]:
         rng = np.random.default_rng([self.model.seed, number])
         difference, outcome = self.test.draw(rng), self.model.nuisances.draw(rng, self._precision)
-        in_views = self._multipliers.draw(rng, outcome.truth).statistics()
+        in_views = self._multipliers.draw(rng, outcome).statistics()
         return [*(fit.t for fit in self.test.fits(difference, outcome)), *in_views]

@@ -80,6 +80,11 @@ class Outcome:
     steps: Floats
     aims: Floats
 
+    @property
+    def yield_deviance(self) -> float:
+        """The Z² of the yield, before any nuisance parameter is fitted."""
+        return float(self.precision * self.excess**2)
+
     def profile(self, gamma: float, difference: Floats, covariance: Floats, size: float) -> Profile:
         """Fit the nuisances to the ``difference`` of two sums of features, of total weight ``size``."""
         effects, powers = self.effects[gamma], _powers(self.truth)

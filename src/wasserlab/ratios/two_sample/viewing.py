@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
+from scipy.special import kl_div
 
 from ..._checks import Floats, Ints
 from ..._remarks import Remarks, note
@@ -122,8 +123,8 @@ class Views:
             values = np.vstack([values, np.ones((size, 2))])
         truth = np.zeros(0) if split.outcome is None else split.outcome.truth
         contrast = _counts(rows, values, scale, size, scale**2 * squares)
-        share = split.expected / contrast.size
-        return Seen(families, replace(contrast, truth=truth, expected_share=share))
+        deviance = 2 * float(kl_div(contrast.size, split.expected))
+        return Seen(families, replace(contrast, truth=truth, yield_deviance=deviance))
 
 
 def _counts(rows: Ints, values: Floats, scale: float, size: int, noise: float) -> Counts:

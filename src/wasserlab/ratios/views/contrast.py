@@ -22,8 +22,8 @@ class Contrast:
 
     The variance of Σ aψ is taken as Σ (a² − ``skew`` × a) ψ². Like a likelihood ratio, the
     standardised difference is then nearly Gaussian where events are few. A region whose variance is
-    below ``least`` is not judged. A toy's nuisance parameters are ``truth``. If the number of events is
-    tested, ``expected_share`` is the expected number over the data's.
+    below ``least`` is not judged. A toy's nuisance parameters are ``truth``. ``yield_deviance`` is the Z² of
+    the number of events against the expected one.
     """
 
     rows: Ints
@@ -34,7 +34,7 @@ class Contrast:
     skew: float
     least: float = 0.0
     truth: Floats = field(default_factory=lambda: np.zeros(0))
-    expected_share: float = 1.0
+    yield_deviance: float = 0.0
 
     def deflated(self, inflation: float) -> Self:
         """Return the contrast of samples in which that many copies count as one event."""
@@ -44,6 +44,7 @@ class Contrast:
             scales=(self.scales[0] / inflation, self.scales[1] / inflation),
             size=self.size / inflation,
             variance=self.variance / inflation,
+            yield_deviance=self.yield_deviance / inflation,
         )
 
     def everywhere(self, weights: Floats) -> NDArray[Any]:

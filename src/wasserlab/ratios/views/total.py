@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Self
 
-from scipy.special import kl_div
-
 from ..._checks import Floats
 from .base import Family, Look, View
 from .contrast import Contrast
@@ -23,5 +21,4 @@ class Total(Family):
         return self
 
     def look(self, contrast: Contrast) -> Look:
-        deviance = 2 * contrast.size * kl_div(1, contrast.expected_share)
-        return Look([float(deviance)], lambda: iter(()))
+        return Look([contrast.yield_deviance], lambda: iter(()))
