@@ -15,7 +15,8 @@ from wasserlab.ratios.two_sample.null import Null
 from wasserlab.ratios.two_sample.statistic import Split
 from wasserlab.ratios.two_sample.viewing import Views
 from wasserlab.ratios.views import search, table_views
-from wasserlab.ratios.views.moments import MEAN, MEANS
+from wasserlab.ratios.views.base import Sides
+from wasserlab.ratios.views.moments import MEAN, MEANS, measured
 from wasserlab.ratios.views.regions import CUMULATIVE, RANGE, Regions
 
 QUICK = {"toys": 39, "random_state": 0, "n_jobs": 1}
@@ -280,3 +281,25 @@ def test_the_number_of_weighted_events_is_judged_by_its_own_noise():
     (total,) = (view for view in result.views if view.name == "the number of events")
     assert total.t == pytest.approx((w.sum() - 330) ** 2 / (w @ w), rel=0.2)
     assert total.toys.mean() == pytest.approx(1, abs=0.6)
+
+
+@pytest.mark.parametrize("kind", ["level", "spread"])
+def test_a_column_that_is_nearly_always_zero_is_measured_by_its_other_values(kind):
+    data, reference = ((np.arange(1000.0)[:, None] < k) * 1.0 for k in (4, 1))
+    found = measured(kind, (0,), Sides(["x"], (data, np.ones(1000)), (reference, np.ones(1000))))
+    measure = np.mean if kind == "level" else np.std
+    assert (found.observed, found.expected) == pytest.approx((measure(data), measure(reference)))
+
+
+@pytest.mark.parametrize(
+    ("limits", "centre", "spread", "words"),
+    [
+        ((1000022, 1000022), 5e4, 3e5, "x = 1000022"),
+        ((0, 0), 0.3, 0.7, "x = 0"),
+        ((1700003000, np.inf), 1.7e9, 2000, "x > 1700003000"),
+        ((-np.inf, 91.18763), 91.2, 0.3, "x < 91.1876"),
+    ],
+)
+def test_limits_in_the_files_units_keep_the_digits_that_matter(limits, centre, spread, words):
+    found = Finding("region", ("x",), 5, 20, 2, (tuple((np.array(limits) - centre) / spread),))
+    assert str(found.in_units({"x": lambda x: x * spread + centre})).startswith(f"{words}:")

@@ -12,6 +12,9 @@ from ..._checks import Floats
 
 Kind: TypeAlias = Literal["region", "level", "spread", "correlation", "dependence", "residual"]
 
+#: A limit in other units shows a step of its region's width, kept between these on the tested scale.
+_STEPS = 1e-5, 1e-2
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -55,8 +58,9 @@ class Finding:
             closed = np.isfinite(ends)
             converted = units[name](ends[closed])
             if not np.array_equal(converted, ends[closed]):
-                digits = max(4, _digits(converted[0], converted[-1]))
-                ends[closed] = [float(f"{value:.{digits}g}") for value in converted]
+                nearby = units[name](ends[closed] + np.clip(ends[1] - ends[0], *_STEPS))
+                decimals = np.maximum(list(map(_decimals, converted, nearby)), 0)
+                ends[closed] = list(map(round, converted.tolist(), decimals.tolist()))
         return replace(self, limits=tuple((low, high) for low, high in limits.tolist()))
 
     def __str__(self) -> str:
@@ -102,13 +106,12 @@ def _number(value: float, digits: int) -> str:
     return text.replace("-", "−")
 
 
-def _digits(first: float, second: float) -> int:
-    """Return how many digits show how far apart two numbers are."""
-    gap = abs(first - second) or abs(first) or 1.0
-    return int(np.log10(max(abs(first), abs(second), gap) / gap)) + 2
+def _decimals(first: float, second: float) -> int:
+    """Return how many decimals reach the second digit of two numbers' difference."""
+    return 1 - int(np.floor(np.log10(abs(first - second) or 1.0)))
 
 
 def _apart(first: float, second: float) -> tuple[str, str]:
     """Write two numbers to the second digit of their difference."""
-    decimals = 1 - int(np.floor(np.log10(abs(first - second) or 1.0)))
+    decimals = _decimals(first, second)
     return _number(round(first, decimals), 15), _number(round(second, decimals), 15)

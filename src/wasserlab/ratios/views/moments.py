@@ -182,7 +182,8 @@ def measured(kind: Kind, columns: tuple[int, ...], sides: Sides) -> Finding:
     # The views are deaf to a few far values, so those must not set the numbers either.
     (j,) = columns
     both = [np.quantile(x[:, j], [0.005, 0.995]) for x, _ in (sides.data, sides.reference)]
-    low, high = np.min(both), np.max(both)
+    # If all but those few are equal, though, they are all that can differ.
+    low, high = (np.min(both), np.max(both)) if np.ptp(both) else (-np.inf, np.inf)
 
     def measure(x: Floats, weights: Floats) -> float:
         values = x[:, j].clip(low, high)
