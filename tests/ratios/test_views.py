@@ -16,6 +16,7 @@ from wasserlab.ratios.two_sample.statistic import Split
 from wasserlab.ratios.two_sample.viewing import Views
 from wasserlab.ratios.views import search, table_views
 from wasserlab.ratios.views.base import Sides
+from wasserlab.ratios.views.limits import within
 from wasserlab.ratios.views.moments import MEAN, MEANS, measured
 from wasserlab.ratios.views.regions import CUMULATIVE, RANGE, Regions
 
@@ -303,3 +304,25 @@ def test_a_column_that_is_nearly_always_zero_is_measured_by_its_other_values(kin
 def test_limits_in_the_files_units_keep_the_digits_that_matter(limits, centre, spread, words):
     found = Finding("region", ("x",), 5, 20, 2, (tuple((np.array(limits) - centre) / spread),))
     assert str(found.in_units({"x": lambda x: x * spread + centre})).startswith(f"{words}:")
+
+
+@pytest.mark.parametrize("flag", [False, True])
+def test_a_region_is_counted_against_the_expected_yield_and_named_where_that_differs(flag):
+    rng = np.random.default_rng(0)
+    reference, data = rng.normal(size=(3000, 1)), rng.normal(size=(500, 1))
+    data = np.vstack([data, np.abs(rng.normal(size=(300, 1)))])
+    if flag:
+        reference, data = np.sign(reference), np.sign(data)
+    (found,) = wl.two_sample_test(reference, data, expected=500, **QUICK).findings
+    inside = within(reference[:, 0], *found.limits[0])
+    assert found.expected == pytest.approx(500 * inside.mean())
+    assert found.observed > 1.5 * found.expected
+
+
+@pytest.mark.parametrize("odd", [1, 1.5])
+def test_a_few_odd_rows_are_named_once_and_not_by_all_the_others(odd):
+    reference, data = samples(4)
+    reference["x1"], data["x1"] = 0.0, odd * (np.random.default_rng(0).random(len(data)) < 0.04)
+    data.loc[data["x1"].idxmin(), "x3"] = -6
+    (found,) = wl.two_sample_test(reference, data, **QUICK).findings
+    assert (found.columns, found.observed, found.expected) == (("x1",), np.sum(data["x1"] > 0), 0)

@@ -11,7 +11,7 @@ from scipy import special
 from ..views.base import MOST_LEADS, Lead, Sides, View
 from ..views.finding import Finding
 from ..views.moments import MEAN, SPREAD
-from ..views.regions import BOXES, RANGE
+from ..views.regions import BOXES, GRID, RANGE
 from .copies import Inflation
 from .design import Design
 from .model import Model
@@ -52,26 +52,53 @@ def sides_of(model: Model, data: EventSample, design: Design | None) -> Sides:
     if design is not None and design.batches.any():
         weights = -batch_factors(np.flatnonzero(design.in_data), design.batches)[: len(weights)]
     predicted = model.views.table[: len(weights)], weights * (counts.sum() / weights.sum())
-    return Sides(data.form.columns.names, (model.space.table(data.members), counts), predicted)
+    share, declared = 1.0, model.declared
+    if model.settings.expected and not declared.normalisation:  # An uncertain one follows the data.
+        share = model.settings.expected * np.exp(declared.log_yield) / data.weights.sum()
+    observed = model.space.table(data.members), counts
+    return Sides(data.form.columns.names, observed, predicted, float(share))
 
 
 def locate(
     seen: Seen, null: Null, sides: Sides, most_z: float
 ) -> tuple[tuple[Finding, ...], dict[str, float]]:
     """Return the findings, strongest first, and each column's share of their evidence."""
-    findings, evidence = [], dict.fromkeys(sides.names, 0.0)
+    findings: list[Finding] = []
+    evidence = dict.fromkeys(sides.names, 0.0)
     views = [view for family in seen.families for view in family.views]
     # What a search for a range gains by chance alone, four times in five at most.
     gain = (
         np.quantile(null.t[:, null.widths + views.index(RANGE)], 0.8) if RANGE in views else np.inf
     )
     supported = _supported(seen.leads(), views, null)
+    supported = [each for each in supported if not _holds_most(each.lead, sides)]
     for lead, strength, z in _distinct(supported, gain)[:MOST_LEADS]:
-        findings.append(replace(lead.describe(sides), z=min(z, most_z)))
-        for name in findings[-1].columns:
+        found = replace(lead.describe(sides), z=min(z, most_z))
+        if _subject(found) in map(_subject, findings) or _is_as_expected(found, sides):
+            continue
+        findings.append(found)
+        for name in found.columns:
             evidence[name] = max(evidence[name], strength)
     total = sum(evidence.values()) or 1.0
     return tuple(findings), {name: value / total for name, value in evidence.items()}
+
+
+def _holds_most(lead: Lead, sides: Sides) -> bool:
+    """A box around most of the reference only mirrors what lies outside it, in any of its columns."""
+    half = sides.expected_share * sides.reference[1].sum() / 2
+    return lead.view in (*BOXES, GRID) and lead.describe(sides).expected > half
+
+
+def _subject(found: Finding) -> tuple[str, set[str], list[float]]:
+    """Leads in different columns can come to one finding, once their idle limits are dropped."""
+    return found.kind, set(found.columns), [low for low, high in found.limits if low == high]
+
+
+def _is_as_expected(found: Finding, sides: Sides) -> bool:
+    """Whether a region's share of the events differs mostly because the others' number does."""
+    by_yield = found.observed - found.expected
+    by_shape = found.observed - found.expected / sides.expected_share
+    return found.kind == "region" and by_yield * by_shape < by_shape**2 / 2
 
 
 def _supported(leads: list[Lead], views: list[View], null: Null) -> list[Supported]:

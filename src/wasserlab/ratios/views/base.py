@@ -41,15 +41,39 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Sides:
-    """The two samples that a finding describes. Both sets of weights have the data's total."""
+    """The two samples that a finding describes. Both sets of weights have the data's total.
+
+    If the number of events is tested, ``expected_share`` is the expected total over the data's.
+    """
 
     names: Sequence[str]
     data: Weighted
     reference: Weighted
+    expected_share: float = 1.0
 
     def each(self, measure: Callable[[Floats, Floats], float]) -> tuple[float, float]:
         """Measure the data, and then the reference."""
         return float(measure(*self.data)), float(measure(*self.reference))
+
+    def column(self, j: int) -> Floats:
+        """Return the data's values, and then the reference's."""
+        return np.append(self.data[0][:, j], self.reference[0][:, j])
+
+    def signed(self, share: float = 1.0) -> Floats:
+        """Return the data's weights, then minus a ``share`` of the reference's, in units of events."""
+        return np.append(self.data[1], -share * self.reference[1]) / np.abs(self.data[1]).mean()
+
+    def counts(self, marks: NDArray[np.bool_]) -> tuple[float, float]:
+        """Return how many events the marked rows hold in the data, and how many were expected."""
+        in_data, in_reference = np.split(marks, [len(self.data[1])])
+        expected = self.expected_share * float(self.reference[1] @ in_reference)
+        return float(self.data[1] @ in_data), expected
+
+    def rest_says_more(self, marks: NDArray[np.bool_]) -> bool:
+        """Whether the other rows differ more clearly than the marked ones, as a few beside most do."""
+        a = self.signed(self.expected_share)
+        inside, outside = a[marks], a[~marks]
+        return bool(outside.sum() ** 2 * len(inside) > inside.sum() ** 2 * len(outside))
 
 
 @dataclass(frozen=True, eq=False)

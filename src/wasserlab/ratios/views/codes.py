@@ -65,11 +65,13 @@ class Codes(Encoded):
 
 def _counted(column: int, codes: Floats, place: int, sides: Sides) -> Finding:
     """Count one code. For the bin of unknown codes, that is the one that differs most."""
+    values = sides.column(column)
     if place == len(codes):
-        values = np.concatenate([x[:, column] for x, _ in (sides.data, sides.reference)])
-        weights = np.append(sides.data[1], -sides.reference[1]) * ~np.isin(values, codes)
+        weights = np.where(np.isin(values, codes), 0, sides.signed())
         codes, which = np.unique(values, return_inverse=True)
         place = int(np.abs(np.bincount(which, weights)).argmax())
+    elif len(codes) == 2 and np.isin(values, codes).all():  # Either code says it all.
+        place = int(sides.rest_says_more(values == codes[0]))
     code = float(codes[place])
-    counts = sides.each(lambda x, weights: weights @ (x[:, column] == code))
+    counts = sides.counts(values == code)
     return Finding("region", (sides.names[column],), np.nan, *counts, ((code, code),))

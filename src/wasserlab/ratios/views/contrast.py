@@ -22,8 +22,8 @@ class Contrast:
 
     The variance of Σ aψ is taken as Σ (a² − ``skew`` × a) ψ². Like a likelihood ratio, the
     standardised difference is then nearly Gaussian where events are few. A region whose variance is
-    below ``least`` is not judged. A toy's nuisance parameters are ``truth``. ``yield_deviance`` is the Z² of
-    the number of events against the expected one.
+    below ``least`` is not judged. A toy's nuisance parameters are ``truth``. ``yield_deviance`` is
+    the Z² of the number of events against the expected one.
     """
 
     rows: Ints

@@ -19,12 +19,10 @@ KEPT = 0.96
 
 def counted(limits: dict[int, tuple[float, float]], sides: Sides) -> Finding:
     """Describe the region in which each column lies above its low limit, and not above its high one."""
-    values = np.concatenate([x[:, list(limits)] for x, _ in (sides.data, sides.reference)]).T
-    a = np.append(sides.data[1], -sides.reference[1])
+    values, a = list(map(sides.column, limits)), sides.signed()
     box = [_in_gaps(column, *ends) for column, ends in zip(values, limits.values(), strict=True)]
     marks = np.array([within(column, *ends) for column, ends in zip(values, box, strict=True)])
-    if len(box) == 1 and np.isinf(box[0]).any() and marks.mean() > 0.5:
-        # Nearly all the events say less than the few that are left.
+    if len(box) == 1 and np.isinf(box[0]).any() and sides.rest_says_more(marks[0]):
         low, high = box[0]
         box, marks = [[high, np.inf] if np.isinf(low) else [-np.inf, low]], ~marks
     whole = float(a @ a)
@@ -43,8 +41,7 @@ def counted(limits: dict[int, tuple[float, float]], sides: Sides) -> Finding:
                     break
         marks[k] = within(column, *ends)
 
-    in_data, in_reference = np.split(marks.all(axis=0), [len(sides.data[0])])
-    counts = float(sides.data[1] @ in_data), float(sides.reference[1] @ in_reference)
+    counts = sides.counts(marks.all(axis=0))
     needed = [k for k, ends in enumerate(box) if np.isfinite(ends).any()] or [0]
     names = tuple(sides.names[list(limits)[k]] for k in needed)
     return Finding("region", names, np.nan, *counts, tuple((box[k][0], box[k][1]) for k in needed))
