@@ -41,7 +41,7 @@ def counted(limits: dict[int, tuple[float, float]], sides: Sides) -> Finding:
                     break
         marks[k] = within(column, *ends)
 
-    counts = sides.counts(marks.all(axis=0))
+    counts = sides.counts(np.logical_and.reduce(marks))
     needed = [k for k, ends in enumerate(box) if np.isfinite(ends).any()] or [0]
     names = tuple(sides.names[list(limits)[k]] for k in needed)
     return Finding("region", names, np.nan, *counts, tuple((box[k][0], box[k][1]) for k in needed))
