@@ -67,7 +67,8 @@ def alarms(series=200, runs=40):
     raised = sum(series_p_values(each).min() <= LEVEL for each in z)
     print(f"{raised} of {series} series of {runs} good runs raise an alarm")
     print(
-        f"mean Z {z.mean():.2f}; runs with p ≤ 0.05: {np.mean(z >= 1.645):.1%}; with Z ≥ 3: {np.mean(z >= 3):.2%}"
+        f"mean Z {z.mean():.2f}; runs with p ≤ 0.05: {np.mean(z >= 1.645):.1%}; "
+        f"with Z ≥ 3: {np.mean(z >= 3):.2%}"
     )
 
 
