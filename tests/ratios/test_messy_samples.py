@@ -350,3 +350,29 @@ def test_a_source_that_stays_clear_of_zero_gets_no_caution():
     source = Camel.source(0.2).sample(3000, random_state=0)
     model = SignedRatio(landmarks=20, random_state=0).fit(source.x, normal(3000), source.weights)
     assert model.cautions_ == ()
+
+
+def test_a_table_of_codes_is_not_taken_for_copies_or_placeholders():
+    rng = np.random.default_rng(0)
+
+    def particles(n, *pdg):
+        return np.column_stack([rng.choice(pdg, n), rng.choice([-1, 1], n)])
+
+    for new in 13, 2212:
+        result = pooled(particles(1500, 11, 22, 211), particles(400, new, 22, 211), toys=99)
+        assert result.verdict == "evidence" and "copies" not in codes(result.remarks)
+    # An event's values, repeated for each of its particles, are still copies.
+    events = np.repeat(rng.poisson(50, (120, 4)), 20, axis=0)
+    assert "copies" in codes(pooled(events[:1800], events[1800:]).remarks)
+
+
+def test_a_slow_column_does_not_silently_hide_a_difference_in_another():
+    rng = np.random.default_rng(0)
+
+    def record(n, shift):
+        slow = signal.lfilter([1], [1, -0.97], rng.normal(size=n + 200))[200:]
+        return np.column_stack([slow, rng.normal(shift, size=n)])
+
+    reference = PreparedReference(record(20_000, 0), toys=39, landmarks=20, random_state=0)
+    assert "slow-columns" in codes(reference.test(record(800, 0.3)).cautions)
+    assert reference.test(record(800, 0)).verdict == "no evidence"

@@ -7,6 +7,7 @@ import pytest
 import wasserlab as wl
 from wasserlab.cli import main
 from wasserlab.datasets.nplm import drift_chamber
+from wasserlab.workflows.compare import compare
 
 QUICK = ["--toys", "39", "--landmarks", "20", "--quiet"]
 
@@ -87,3 +88,13 @@ def test_a_table_against_a_folder_is_sent_to_the_monitor(tmp_path, capsys):
         drift_chamber(50, random_state=seed).to_csv(path, index=False)
     assert main(["compare", str(tmp_path / "r.csv"), str(runs), "--out", str(tmp_path / "o")]) == 1
     assert "wasserlab monitor" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["pdgId", "pid", "id"])
+def test_a_changed_particle_code_is_never_called_no_evidence(name, tmp_path):
+    rng = np.random.default_rng(0)
+    for file, lepton in ("a.csv", 11), ("b.csv", 13):
+        table = pd.DataFrame({"pt": rng.gamma(3, size=300), name: rng.choice([lepton, 22], 300)})
+        table.to_csv(tmp_path / file, index=False)
+    with pytest.raises(ValueError, match=f"differ in {name}"):
+        compare(tmp_path / "a.csv", tmp_path / "b.csv", toys=19, n_jobs=1)

@@ -160,7 +160,8 @@ def why_not(
         return LeftOut(name, "a list's length, which is stored twice")
     column = table.flat(name)
     if found := _by_whole_name(name, column) or _by_word(name, column):
-        return found
+        is_code = not among_lists and _is_particle_code(name, column)
+        return LeftOut(name, "a label, or a particle's code", doubtful=True) if is_code else found
     if among_lists:
         return None
     if found := _by_values(name, column):
@@ -257,6 +258,13 @@ def _by_word(name: str, column: pd.Series) -> LeftOut | None:
     if whole and last in ("index", "number", "no", "nr") and any(map(_IDENTIFIER.fullmatch, words)):
         return Unsure(name, "may be an identifier")
     return None
+
+
+def _is_particle_code(name: str, column: pd.Series) -> bool:
+    words = words_of(name)
+    if list(words) == ["id"]:
+        return 1 < column.nunique() <= min(_FEW_VALUES, len(column) / _ENOUGH_ROWS)
+    return bool({"pdg", "pdgid", "pid", "particle"} & set(words))
 
 
 def _numbers(column: pd.Series) -> Floats:

@@ -111,6 +111,7 @@ class Comparison:
         said = self.samples.remarks
         found = round(place.z, 1) >= EVIDENCE_Z
         said += remarks.shared_events(self.samples.shared, found)
+        said += remarks.dimmed(self.samples.dimmed, found)
         said += remarks.collapsed(self.samples.inflation.in_data, found)
         said += remarks.pulled_in(self.model.space.limits is not None)
         said += remarks.extreme_values(reference, data, differ)

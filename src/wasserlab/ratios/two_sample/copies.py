@@ -27,6 +27,7 @@ _CELLS = 0.3 / 3.0 ** np.arange(14)  # The grids' widths, in standard deviations
 _GRID_DIMENSIONS = 4  # In more, jitter would carry most copies across the edge of a cell.
 _NOTABLE_SHARE = 0.03  # Near copies of fewer events than this are not looked for.
 _PLATEAU = 1.5
+_ROWS_A_VALUE, _COMMON_VALUES, _DEPENDENCE = 10, 0.3, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +98,23 @@ class Repeats:
 def _pairs(reference: Tally, data: Tally) -> Floats:
     """Count the pairs of equal events within the reference, within the data, and between them."""
     return np.array([reference.pairs, data.pairs, data.counts @ reference.count(data.keys)])
+
+
+def are_categories(reference: Floats, data: Floats) -> bool:
+    """Whether rows repeat because every column takes few values, and not because they are copies.
+
+    Such a column holds whole numbers, or values that both samples have. Copies would repeat as whole
+    rows far more often than their columns' values explain.
+    """
+    both, chance = np.concatenate([reference[:: 1 + len(reference) // (5 * len(data))], data]), 1.0
+    for column, in_reference, in_data in zip(both.T, reference.T, data.T, strict=True):
+        values, counts = np.unique(column, return_counts=True)
+        if len(values) > len(both) / _ROWS_A_VALUE:
+            return False
+        if np.any(values % 1) and np.isin(in_data, in_reference).mean() < _COMMON_VALUES:
+            return False
+        chance *= counts @ counts / len(both) ** 2
+    return bool(Tally.of(both).pairs < _DEPENDENCE * chance * len(both) ** 2 / 2)
 
 
 def shared_events(reference: Tally, data: Tally) -> float:

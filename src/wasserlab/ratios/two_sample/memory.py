@@ -37,6 +37,8 @@ class Memory:
     lag: int = 0
     endless: bool = False
     stepwise: bool = False
+    #: The places of the columns that have a memory.
+    columns: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, rows: Floats) -> Memory:
@@ -48,7 +50,8 @@ class Memory:
         unsorted = np.abs(steps.sum(axis=0)) < (2 * SORTED - 1) * np.abs(steps).sum(axis=0)
         if not unsorted.any():
             return cls()
-        series = _scores(segments[..., unsorted])
+        series = rank_scores(segments[..., unsorted].reshape(count * length, -1))
+        series = series.reshape(count, length, -1)
         correlations = (
             np.mean(series**2, axis=(0, 1)) - np.mean(np.diff(series, axis=1) ** 2, axis=(0, 1)) / 2
         )
@@ -61,7 +64,9 @@ class Memory:
             return cls(stepwise=True)
         lag = int(np.argmax(covariance[:, remembers] < SLIGHT / 2, axis=0).max())
         endless = covariance[0, remembers].min() < LEAST_WITHIN
-        return cls(float(correlations[remembers].max()), lag, bool(endless))
+        slow = np.flatnonzero(unsorted)[remembers.reshape(2, -1).any(axis=0)]
+        columns = tuple(slow.tolist())
+        return cls(float(correlations[remembers].max()), lag, bool(endless), columns=columns)
 
     def beside(self, other: Memory) -> Memory:
         """A sample that is too short to show its whole memory is taken to have the ``other``'s."""
@@ -81,12 +86,12 @@ class Memory:
         return int(np.ceil(np.clip(fading, self.lag, 5 * self.lag))) or 1
 
 
-def _scores(segments: Floats) -> Floats:
+def rank_scores(rows: Floats) -> Floats:
     """Return each column's ranks and their squares, which show a slow change of place or of width."""
-    ranks = stats.rankdata(segments.reshape(-1, segments.shape[2]), axis=0)
+    ranks = stats.rankdata(rows, axis=0)
     ranks -= ranks.mean(axis=0)
     both = np.hstack([ranks, ranks**2 - np.mean(ranks**2, axis=0)])
-    return (both / np.maximum(both.std(axis=0), 1e-9)).reshape(*segments.shape[:2], -1)
+    return both / np.maximum(both.std(axis=0), 1e-9)
 
 
 def _autocovariance(series: Floats) -> Floats:

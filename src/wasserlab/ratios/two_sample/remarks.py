@@ -6,10 +6,12 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
+from ..._checks import Floats
 from ..._remarks import Remarks, caution, note, objection
-from ..._screening.extremes import describe_extremes, extremes
+from ..._screening.extremes import CONTINUOUS, describe_extremes, extremes
 from ..weights import effective_size
 from .design import Design
 from .samples import EventSample
@@ -110,6 +112,20 @@ def thinned(in_reference: int, in_data: int) -> Remarks:
     )
 
 
+def dimmed(columns: Sequence[str], found: bool) -> Remarks:
+    """Object to a verdict that misses a plain difference, because other columns change slowly."""
+    if found or not columns:
+        return ()
+    return (
+        objection(
+            "slow-columns",
+            f"The samples seem to differ in {', '.join(columns)}. But other columns change slowly from "
+            "row to row, which leaves the test too few independent stretches to see it. Test without "
+            "the slow columns.",
+        ),
+    )
+
+
 def steps(reference: EventSample, data: EventSample) -> Remarks:
     """Object to a difference between two samples that may both be a few runs, and not many events."""
     if not (reference.memory.stepwise and data.memory.stepwise):
@@ -145,7 +161,7 @@ def extreme_values(reference: EventSample, data: EventSample, differ: bool) -> R
     if not differ or not extremes(np.concatenate([some, data.points])).any():
         return ()
     values = np.concatenate([reference.points, data.points])
-    marked = extremes(values)
+    marked = extremes(values) & ~_are_codes(values)
     in_reference, in_data = np.split(marked.any(axis=1), [len(reference.points)])
     if max(in_data.sum(), in_reference.mean() * len(in_data)) < 1:
         return ()
@@ -166,6 +182,13 @@ def extreme_values(reference: EventSample, data: EventSample, differ: bool) -> R
             f"values, drop those {what}.",
         ),
     )
+
+
+def _are_codes(values: Floats) -> NDArray[np.bool_]:
+    """Mark entries of columns with a few whole numbers, but for ones like −999 or 100000."""
+    few = [len(np.unique(column)) < CONTINUOUS and not np.any(column % 1) for column in values.T]
+    powers = 10.0 ** np.arange(2, 16)
+    return np.array(few) & ~np.isin(np.abs(values), [powers, powers - 1])
 
 
 def pulled_in(limited: bool) -> Remarks:

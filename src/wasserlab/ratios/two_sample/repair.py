@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from ..._remarks import Remarks
 from ...clouds import Clouds
 from ...transport.sizes import matched, wants_matching
 from . import remarks
-from .copies import Inflation, design_effect, shared_events
+from .copies import Inflation, are_categories, design_effect, shared_events
 from .design import Design
+from .memory import rank_scores
 from .samples import EventSample
 from .settings import Settings
 from .variations import Uncertainties
@@ -20,6 +22,7 @@ from .variations import Uncertainties
 #: Copies that inflate t by less than this factor are corrected for without remark.
 NOTABLE_INFLATION = 1.05
 BLOCK_LAGS = 3  # A block is this many times as long as the rows' memory.
+PLAIN_DIFFERENCE = 4.5  # In standard errors.
 ALIKE = 1.5  # Blocks can swap if both samples' memories inflate a variance alike, to this factor.
 
 
@@ -28,7 +31,8 @@ class Samples:
     """The two sides of a test, with all that is declared or has been found about them.
 
     Copies within a sample divide t by an ``inflation``. ``shared`` is the share of the smaller
-    sample that repeats events of the other.
+    sample that repeats events of the other. ``dimmed`` are columns that differ on all rows, but
+    were tested on fewer for the sake of other columns' memory.
     """
 
     reference: EventSample
@@ -37,6 +41,7 @@ class Samples:
     design: Design | None = None
     inflation: Inflation = field(default_factory=Inflation)
     shared: float = 0.0
+    dimmed: tuple[str, ...] = ()
     remarks: Remarks = ()
 
     def repaired(self, settings: Settings, seed: int, *, pooled: bool) -> Samples:
@@ -65,6 +70,8 @@ def _with_balanced_subjects(samples: Samples, design: Design, seed: int) -> Samp
 
 def _with_copies_counted(samples: Samples) -> Samples:
     reference, data = samples.reference, samples.data
+    if are_categories(reference.summaries, data.summaries):
+        return samples
     tallies = reference.repeats.tallies(data.summaries)
     inflation = design_effect(*tallies, reference.effective_size)
     said: Remarks = ()
@@ -80,6 +87,8 @@ def _without_memory(samples: Samples, can_swap: bool) -> Samples:
     if not (first.lag or second.lag):
         return samples
     said = samples.remarks + remarks.drift(first.endless, second.endless)
+    if design is None and not samples.declared.names:
+        samples = replace(samples, dimmed=_differing_without_memory(reference, data))
     can_swap &= not (samples.declared.names or reference.uneven or data.uneven)
     if design is not None or (can_swap and 1 / ALIKE < first.inflation / second.inflation < ALIKE):
         length, sizes = BLOCK_LAGS * max(first.lag, second.lag), (len(reference), len(data))
@@ -93,6 +102,18 @@ def _without_memory(samples: Samples, can_swap: bool) -> Samples:
         declared=samples.declared if thinned is reference else samples.declared.on(thinned),
         remarks=said + remarks.thinned(first.stride, second.stride),
     )
+
+
+def _differing_without_memory(reference: EventSample, data: EventSample) -> tuple[str, ...]:
+    """Name the columns that have no memory, and whose ranks plainly differ in place or in width."""
+    slow, names = {*reference.memory.columns, *data.memory.columns}, data.form.columns.names
+    quick = [j for j in range(len(names)) if j not in slow]
+    if not quick:
+        return ()
+    a = np.append(-reference.weights / reference.weights.sum(), data.weights / data.weights.sum())
+    z = a @ rank_scores(np.concatenate([reference.points, data.points])[:, quick]) / np.sqrt(a @ a)
+    differs = np.abs(z).reshape(2, -1).max(axis=0) > PLAIN_DIFFERENCE
+    return tuple(names[j] for j in compress(quick, differs))
 
 
 def _in_blocks(sizes: tuple[int, int], length: int, design: Design | None) -> Design | None:
