@@ -76,7 +76,9 @@ def test_a_fraction_with_no_sure_anchor_is_warned_of():
         overlapping / overlapping.sum(0), np.diag([0.5, 0.5]), 3000, random_state=5
     )
     with pytest.warns(IdentifiabilityWarning, match="cannot be identified"):
-        DijetTopics(random_state=0).fit(sample)
+        model = DijetTopics(random_state=0).fit(sample)
+    # Reports print the cautions, where a share would be taken for a signal fraction.
+    assert not any(f"{share:.2g}" in text for share in model.fractions_ for text in model.cautions_)
 
 
 @pytest.mark.parametrize("solver", ["em", "multiplicative", "cvxpy"])

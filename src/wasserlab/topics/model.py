@@ -258,7 +258,7 @@ class DijetTopics(BaseEstimator):
         # The errors take F and the choice of anchors as known, which about halves them.
         for a in np.flatnonzero(2 * errors > np.minimum(0.1, self.fractions_)):
             yield (
-                f"The fraction of topic {a + 1} ({self.fractions_[a]:.2g}) cannot be identified: "
+                f"The share of jets in topic {a + 1} cannot be identified: "
                 "no range of bins is surely pure enough to fix it. Give more events, or an "
                 "observable in which the topics overlap less."
             )

@@ -67,7 +67,7 @@ def resonance(search: ResonanceResult, names: Sequence[str]) -> Part:
         "boxed. Some pair is always the best, so only the Z that allows for all of them says whether "
         "it matters. The outermost bins also hold whatever lies beyond them."
     )
-    events = partial(plots.histogram, search.histogram, search.edges, "", **axes)
+    events = partial(plots.histogram, search.histogram, search.edges, "", "Events", **axes)
     figures = [
         Figure(events, "The number of events at each pair of values."),
         Figure(partial(plots.excess, search, "", **axes), "Their excess over mixed events."),
@@ -99,7 +99,11 @@ def topic_model(model: DijetTopics, label: str, group_label: str) -> Part:
     for b, column in enumerate(model.mixing_.T, 1):
         table[f"events with the other jet in topic {b}"] = column
     draw = partial(plots.shapes, model.edges_, model.topics_, label, band=model.topics_band_)
-    figures = [Figure(draw, "Each curve is the distribution of one kind of jet.")]
+    spikes = (
+        "Topics are subtracted from each other until each has bins to itself, which magnifies noise "
+        "where they overlap. A spike in a topic is therefore no sign of a resonance."
+    )
+    figures = [Figure(draw, f"Each curve is the distribution of one kind of jet. {spikes}")]
     fitted = ["cautions", "edges", "topics", "topics_band", "mixing", "fractions", "fractions_band"]
     if group_label:
         draw = partial(plots.fractions, model, group_label)
@@ -119,7 +123,7 @@ def topic_model(model: DijetTopics, label: str, group_label: str) -> Part:
     )
     # These concern the topics alone, so they do not stand beside the search's verdict.
     doubts = [text for text in model.cautions_ if text.level != "note"]
-    blocks = [introduction, *(f"Caution: {text}" for text in doubts), figures]
+    blocks = [introduction, *(f"Caution: {text}" for text in doubts), spikes, figures]
     highlights = [f"Caution on the topics: {text}" for text in doubts]
     # Without groups, the shares would only be taken for a signal fraction.
     if group_label and "not-identifiable" not in codes(doubts):
