@@ -19,6 +19,12 @@ DETECTORS = [
 ]
 
 
+@pytest.mark.parametrize("detector", [wl.KnnLPE, wl.OneClassMeasureSVM])
+def test_a_table_is_refused_with_the_metric_that_takes_it(detector):
+    with pytest.raises(ValueError, match='metric="euclidean"'):
+        detector().fit(X)
+
+
 @pytest.fixture(scope="module")
 def jets():
     return wl.align_jets(top_tagging(800, 80).clouds)

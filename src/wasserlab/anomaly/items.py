@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from .._checks import Floats, as_rows, choice
 from .._columns import Columns
 from ..clouds import Clouds, as_clouds
@@ -35,6 +38,11 @@ def as_items(data: Any, metric: str) -> tuple[Clouds | Floats, ItemForm]:
     """Check the data to fit on, and return them with their form."""
     items: Clouds | Floats
     if choice(metric, "metric", METRICS) == "sliced":
+        if isinstance(data, np.ndarray | pd.DataFrame) and data.ndim == 2:
+            raise ValueError(
+                f"the data are one table, of shape {data.shape}; to take each row as an item, pass "
+                '`metric="euclidean"`, and for clouds, give a list of (n, d) arrays'
+            )
         items = winsorised(on_supports(as_clouds(data)))
     elif metric == "euclidean":
         items = as_rows(data, "data").copy()
