@@ -225,6 +225,11 @@ def test_the_account_names_gain_and_what_differs_from_the_reference(tmp_path):
     assert not read_clouds(tube("c.fcs", P2V=405.0, P4V=1), like=like).account.cautions
     (caution,) = read_clouds(tube("d.fcs", P2V=500, CYT="Canto"), like=like).account.cautions
     assert "(Canto against Aria), voltage of FL1 (500 against 400 to 410): d.fcs" in caution
+    marked = read_clouds([tube("e.fcs", P2V=400, P2S="CD3"), tube("f.fcs", P2V=404, P2S="CD3")])
+    assert not marked.account.cautions
+    assert not read_clouds(tube("g.fcs", P2V=393, P2S="CD3"), like=marked).account.cautions
+    (caution,) = read_clouds(tube("h.fcs", P2V=390, P2S="CD3"), like=marked).account.cautions
+    assert "voltage of CD3 (390 against 400 to 404)" in caution
 
 
 @pytest.mark.parametrize(

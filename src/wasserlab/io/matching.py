@@ -14,6 +14,7 @@ from .particles import in_role_order
 from .recipe import Coordinate, Recipe, Settings
 from .table import Table
 
+_DRIFT = 0.02  # A voltage may differ by this share without a caution.
 _EFFECT = "That can move all cells of a sample, so check that it does not explain the result."
 
 
@@ -35,7 +36,7 @@ class Matcher:
     def __post_init__(self) -> None:
         #: The recipe's ``panel``, with what the files so far have added to it.
         self.panel = dict(self.recipe.panel)
-        self.acquisition = Acquisition()
+        self.acquisition = Acquisition(self.recipe)
 
     def find(self, table: Table) -> list[str] | None:
         """Return the table's own name of each coordinate; None once any file has lacked one."""
@@ -173,7 +174,10 @@ class Matcher:
 class Acquisition:
     """Whether an input's files were measured on one cytometer, and at the same voltages."""
 
-    def __init__(self) -> None:
+    def __init__(self, recipe: Recipe) -> None:
+        # Settings are stored by channel, and shown by the names that the results use.
+        pairs = zip(recipe.coordinates, recipe.names, strict=False)
+        self._called = {f"voltage of {each.column}": f"voltage of {name}" for each, name in pairs}
         self._files: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
 
     def add(self, table: Table, channels: Mapping[str, str]) -> None:
@@ -191,7 +195,11 @@ class Acquisition:
 
     def caution_among_themselves(self, log: Log) -> None:
         """Name the settings that are not the same in all files."""
-        varied = [f"{name} ({_shown(name, seen)})" for name, seen in self.settings if len(seen) > 1]
+        varied = [
+            f"{self._called.get(name, name)} ({_shown(name, seen)})"
+            for name, seen in self.settings
+            if any(_is_new(name, value, seen[:1]) for value in seen)
+        ]
         if varied:
             files = {file for seen in self._files.values() for own in seen.values() for file in own}
             log.caution(
@@ -204,7 +212,8 @@ class Acquisition:
         found, files = [], set[str]()
         for name, usual in sorted(reference, key=lambda each: each[0].startswith("voltage")):
             if new := [value for value in self._files.get(name, ()) if _is_new(name, value, usual)]:
-                found.append(f"{name} ({_shown(name, new)} against {_shown(name, usual)})")
+                values = f"{_shown(name, new)} against {_shown(name, usual)}"
+                found.append(f"{self._called.get(name, name)} ({values})")
                 files.update(file for value in new for file in self._files[name][value])
         if found:
             log.caution(
@@ -216,7 +225,8 @@ class Acquisition:
 
 def _is_new(setting: str, value: str, usual: Sequence[str]) -> bool:
     if setting.startswith("voltage"):
-        return not min(map(float, usual)) <= float(value) <= max(map(float, usual))
+        volts = [float(each) for each in usual]
+        return not (1 - _DRIFT) * min(volts) <= float(value) <= (1 + _DRIFT) * max(volts)
     return value not in usual
 
 
