@@ -86,6 +86,8 @@ def test_a_ratio_of_version_1_gives_the_same_numbers_and_takes_only_the_files_un
     np.testing.assert_allclose(ratio, true_ratio(m[1:]), rtol=0.15)
     with pytest.raises(ValueError, match="units of the fitted files"):
         saved.predict(pd.DataFrame({"m": m * 1000}))
+    with pytest.raises(ValueError, match="in a new fit, as the saved ratio needs m"):
+        saved.predict(pd.DataFrame({"mass": m}))
     with pytest.warns(UserWarning) as warned:
         saved.predict(pd.DataFrame({"m": [*m, 500]}))
     assert warned[0].message.args[0].code == "beyond-the-fit"
@@ -97,7 +99,8 @@ def test_a_ratio_of_version_1_gives_the_same_numbers_and_takes_only_the_files_un
         ({}, "give a target"),
         ({"model": RELEASED / "ratio_1.npz", "target": "t.parquet"}, "leave out the target"),
         ({"model": RELEASED / "ratio_1.npz", "gamma": 1}, "options of the fit"),
-        ({"model": RELEASED / "ratio_1.npz", "transform": "m=none"}, "`transform`"),
+        ({"model": RELEASED / "ratio_1.npz", "transform": "m=none"}, "saved ratio.*`transform`"),
+        ({"target": RELEASED / "ratio_1.npz"}, "is for `wasserlab reweight --model`"),
         ({"model": RELEASED / "clouds_1.npz"}, "a ratio file is needed"),
         ({"target": "t.parquet", "save": RELEASED / "clouds_1.npz"}, "not replaced"),
         ({"target": "t.parquet", "weight": "gen"}, "source is worth only"),

@@ -249,7 +249,7 @@ class Recipe:
         forgotten = {name: each.default for name, each in OPTIONS.items() if each.of_one_file}
         return replace(self.options, **forgotten | grouping | given.chosen())
 
-    def for_input(self, given: InputOptions) -> Recipe:
+    def for_input(self, given: InputOptions, owner: str = "the reference") -> Recipe:
         """Return this recipe for another input, whose options may not change what values mean."""
         options = self.merged(given)
         free = set()
@@ -271,7 +271,7 @@ class Recipe:
             differs = getattr(options, name) != getattr(self.options, name)
             if differs and option.changes_values and name not in free:
                 raise ValueError(
-                    f"the reference was read without this setting of `{name}`, so the values "
-                    "could not be compared; leave it out, or read the reference again with it"
+                    f"{owner} was made without this setting of `{name}`, so the values could not "
+                    f"be compared; leave it out, or make {owner} again with it"
                 )
         return replace(self, options=options)

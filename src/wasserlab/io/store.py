@@ -24,6 +24,10 @@ from .options import PathLike
 from .recipe import Recipe
 
 _PARQUET_KEY = b"wasserlab"
+_USES = {
+    "reference": "; a saved reference is for `wasserlab monitor`",
+    "ratio": "; a saved ratio is for `wasserlab reweight --model`",
+}
 _DAMAGE = zipfile.BadZipFile, zlib.error, KeyError, EOFError, json.JSONDecodeError
 
 
@@ -95,7 +99,10 @@ class Format:
         if (kind := _kind(header)) is None:
             raise ValueError(f"{path} was not written by wasserlab")
         if kind != self.kind:
-            raise ValueError(f"{path} is a wasserlab {kind} file, and a {self.kind} file is needed")
+            raise ValueError(
+                f"{path} is a wasserlab {kind} file, and a {self.kind} file is needed"
+                f"{_USES.get(kind, '')}"
+            )
         if header["version"] > self.version:
             raise ValueError(
                 f"{path} has format version {header['version']}, and this wasserlab reads up to "

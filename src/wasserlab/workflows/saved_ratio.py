@@ -51,7 +51,13 @@ class SavedRatio(Remarked):
 
     def read(self, events: Any, given: InputOptions, needs: Requirements, **how: Any) -> Dataset:
         """Put events through the recipe. Options that would change their values are refused."""
-        return read(events, self.recipe.for_input(given), needs, **how)
+        try:
+            return read(events, self.recipe.for_input(given, "the saved ratio"), needs, **how)
+        except ValueError as error:
+            if not str(error).endswith("with `columns`"):
+                raise
+            needed = listing(each.asked for each in self.recipe.coordinates)
+            raise ValueError(f"{error} in a new fit, as the saved ratio needs {needed}") from None
 
     def of(self, dataset: Dataset) -> tuple[Floats, Remarks]:
         """Return the ratio of events from :meth:`read`, and a caution if some are out of its range."""
