@@ -50,7 +50,7 @@ def write_table(folder: Path) -> None:
 
 
 def write_study(folder: Path) -> None:
-    cohort = synthetic_cohort(24, 10, cells=200, tubes=2, batches=["monday", "tuesday"] * 12)
+    cohort = synthetic_cohort(70, 10, cells=200, tubes=2, batches=["monday", "tuesday"] * 35)
     table = pd.DataFrame(cohort.clouds.all_points.round(3), columns=cohort.clouds.columns)
     table.insert(0, "sample", np.repeat(cohort.clouds.names, cohort.clouds.sizes))
     ill = np.repeat(cohort.labels, cohort.clouds.sizes)
