@@ -98,9 +98,13 @@ def test_labels_match_file_numbers_and_may_be_partial(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words", "direction"),
     [
-        (lambda x: x - [0, 2, 0], "b lower (100%)", [0, 1, 0]),
-        (lambda x: x * [1, 1, 3], "c wider (100%)", [0, 0, 1]),
-        (lambda x: x - [-3, 0, -4], "c higher (64%); a higher (36%)", [0.6, 0, 0.8]),
+        (lambda x: x - [0, 2, 0], "b lower (100% of the difference)", [0, 1, 0]),
+        (lambda x: x * [1, 1, 3], "c wider (100% of the difference)", [0, 0, 1]),
+        (
+            lambda x: x - [-3, 0, -4],
+            "c higher (64% of the difference); a higher (36% of the difference)",
+            [0.6, 0, 0.8],
+        ),
     ],
 )
 def test_a_planted_change_is_named(change, words, direction):

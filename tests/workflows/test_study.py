@@ -17,6 +17,8 @@ from wasserlab.anomaly.spread import analyse
 from wasserlab.cli import main
 from wasserlab.datasets import synthetic_cohort
 from wasserlab.io import read_table, save_clouds
+from wasserlab.io.dataset import read
+from wasserlab.io.options import InputOptions, Requirements
 from wasserlab.workflows.compare import compare
 from wasserlab.workflows.scan import scan
 
@@ -97,6 +99,26 @@ def test_no_result_depends_on_names_or_order():
         results.append([scores, spread, tested.result.toys, tested.excess.people["share"]])
     for first, second in zip(*results, strict=True):
         np.testing.assert_allclose(first, second, rtol=1e-6)
+
+
+def test_a_subsample_of_rows_does_not_depend_on_the_order_of_people():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["x", "y"])
+    rows["person"] = np.repeat(list("abcdef"), 10)
+    needs = Requirements(
+        members="events", analysed=True, roles={"person": "subject"}, carry=["person"]
+    )
+    first, second = (
+        read(table, InputOptions(subsample=30), needs, random_state=0).points.values
+        for table in (rows, rows.sort_values("person", ascending=False, kind="stable"))
+    )
+    np.testing.assert_array_equal(first, second)
+
+
+def test_rows_are_called_rows():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["x", "y"])
+    rows.loc[2] += 20
+    rows.to_csv("t.csv", index=False)
+    assert scan("t.csv", rows=True, n_jobs=1).summary.startswith("Of 30 rows, row 2 scores highest")
 
 
 def test_no_cells_are_marked_in_pure_noise():

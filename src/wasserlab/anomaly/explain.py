@@ -45,8 +45,10 @@ class Explanation:
             return "no single coordinate differs by more than its noise"
         first, *others = np.argsort(-self.shares, kind="stable")[:3]
         main = [first, *(j for j in others if self.shares[j] >= 0.15)]
-        parts = (f"{self.columns[j]} {self.changes[j]} ({self.shares[j]:.0%})" for j in main)
-        return "; ".join(parts)
+        return "; ".join(
+            f"{self.columns[j]} {self.changes[j]} ({self.shares[j]:.0%} of the difference)"
+            for j in main
+        )
 
     def direction_in_words(self) -> str:
         """The direction as a sum of its largest terms."""

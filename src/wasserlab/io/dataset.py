@@ -384,6 +384,8 @@ class _Reading:
     def _subsample_events(self, points: Points) -> None:
         most, n = self.options.subsample, len(points.sizes)
         if most is not None and most < n:
+            if self.needs.analysed:  # The order of files or people must not decide the draw.
+                points.shuffle(self._unordered(points))
             points.keep_points(np.isin(np.arange(n), self.rng.permutation(n)[:most]))
             self.log.dropped["rows to keep a random subsample"] += points.drop(points.sizes == 0)
 

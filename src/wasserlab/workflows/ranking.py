@@ -72,6 +72,12 @@ class Ranking:
     _noise: dict[int | None, Floats] = field(default_factory=dict)
 
     @cached_property
+    def item(self) -> str:
+        """What a report calls the things that were ranked."""
+        metric = _metric(self.clouds, self.reference or self.clouds)
+        return "row" if metric == "euclidean" else "cloud"
+
+    @cached_property
     def order(self) -> Ints:
         """The clouds' positions, oddest first.
 

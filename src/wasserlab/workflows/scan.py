@@ -105,7 +105,9 @@ def scan(
     if asked.decorrelate:
         settings["decorrelate"] = spectra[0].name
     parts.insert(0, Part(tables={"scores.csv": scores}))
-    report = Report("Scan for anomalous clouds", accounts(datasets), parts, settings, seed)
+    report = Report(
+        f"Scan for anomalous {ranking.item}s", accounts(datasets), parts, settings, seed
+    )
     evaluation = labels.evaluate(ranking) if labels else None
     files = destination.write(report)
     return Scan(report, files, scores, evaluation, ranking, layout, cells, shares)

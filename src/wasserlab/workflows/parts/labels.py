@@ -101,7 +101,7 @@ class Labels:
             verdict = "The labels are all of one kind, so there is no ROC curve."
             return Part(heading, [verdict], sentence=verdict, inputs=inputs)
         scores, truth = self._highest(ranking.scores), self._highest(self.anomalous)
-        items, total, how = "clouds", len(self.values), ""
+        items, total, how = f"{ranking.item}s", len(self.values), ""
         if self.events is not None:
             items, total = "events", self.events.nunique()
             how = " and with each event ranked by its odder jet"

@@ -22,11 +22,16 @@ from .cells import CellsOfScan
 
 _LISTED, _DRAWN = 10, 3
 JET_AXES = ("long axis", "short axis")
+_ITEM_WORDS = {
+    "cloud": "A cloud is a set of points that belong together, such as one patient's cells or one "
+    "jet's particles.",
+    "row": "Each row is ranked alone, as a cloud of one point.",
+}
 _METHOD_WORDS = {
-    "knn": "The score is the sliced Wasserstein distance SW₂ from a cloud to its k-th nearest "
+    "knn": "The score is the sliced Wasserstein distance SW₂ from a {item} to its k-th nearest "
     "neighbour, with k = {k}. SW₂ is how far points must move to turn one cloud into the other, "
     "as a root mean square over directions.",
-    "svm": "The score is how far a cloud lies outside the boundary of a one-class support vector "
+    "svm": "The score is how far a {item} lies outside the boundary of a one-class support vector "
     "machine on the kernel exp(−γ SW₂²), where SW₂ is the sliced Wasserstein distance.",
 }
 
@@ -38,8 +43,8 @@ def headline(ranking: Ranking, sample: Samples, *, inconclusive: bool) -> Part:
         return Part(sentence="Inconclusive: the ranking may mislead, for the reason given below.")
     if found is None:
         return Part(
-            sentence=f"Of {len(ranking.clouds):,} clouds, {_highest(ranking)} With no reference, "
-            "each p-value is only a rank within this sample: it is not calibrated, and is no "
+            sentence=f"Of {len(ranking.clouds):,} {ranking.item}s, {_highest(ranking, 'row')} With no "
+            "reference, each p-value is only a rank within this sample: it is not calibrated, and is no "
             "evidence that anything is anomalous."
         )
     alone = not sample.people.any()
@@ -60,7 +65,7 @@ def headline(ranking: Ranking, sample: Samples, *, inconclusive: bool) -> Part:
 
 
 def _of_many(ranking: Ranking, found: Discoveries, sample: Samples) -> str:
-    count, total = int(found.odd.sum()), f"the {len(ranking.clouds):,} clouds"
+    count, total = int(found.odd.sum()), f"the {len(ranking.clouds):,} {ranking.item}s"
     rate = f"a false-discovery rate of {found.rate:.0%}"
     if count:
         whose, people = "", sample.people
@@ -96,8 +101,10 @@ def _of_one(ranking: Ranking, found: Discoveries, sample: Samples) -> str:
     return f"{finding} It lies {_how_far(ranking)}: {how}."
 
 
-def _highest(ranking: Ranking) -> str:
-    return f"“{ranking.clouds.names[ranking.order[0]]}” scores highest, {_how_far(ranking)}."
+def _highest(ranking: Ranking, row: str = "Row") -> str:
+    name = ranking.clouds.names[ranking.order[0]]
+    who = f"{row} {name}" if ranking.item == "row" else f"“{name}”"
+    return f"{who} scores highest, {_how_far(ranking)}."
 
 
 def _how_far(ranking: Ranking) -> str:
@@ -120,69 +127,73 @@ def oddest(
         table["marked cells"] = [str(cells.marked.get(i, "–")) for i in listed]
     table["strongest direction"] = [each.direction_in_words() for each in reasons]
     table["nearest"] = [each.neighbours[0].name for each in reasons]
+    item = ranking.item
     how = (
-        "A cloud is a set of points that belong together, such as one patient's cells or one "
-        "jet's particles. "
-        f"{_METHOD_WORDS[ranking.settings['method']].format(**ranking.settings)} To see why a "
-        f"cloud is odd, it is compared with its {ranking.neighbours.shape[1]} nearest "
-        f"{'neighbours' if ranking.reference is None else 'reference clouds'} one coordinate at a "
-        "time. Each is measured against its own noise, which is how far ordinary clouds lie from "
-        "their neighbours in it, and the percentages share out what exceeds that noise. "
-        "The strongest direction is the mix of coordinates along which it differs most."
+        f"{_ITEM_WORDS[item]} "
+        f"{_METHOD_WORDS[ranking.settings['method']].format(item=item, **ranking.settings)} To see "
+        f"why a {item} is odd, it is compared with its {ranking.neighbours.shape[1]} nearest "
+        f"{'neighbours' if ranking.reference is None else f'reference {item}s'} one coordinate at a "
+        "time. The strongest direction is the mix of coordinates along which it differs most."
     )
+    if item == "cloud":
+        how += (
+            " Each coordinate is measured against its own noise, which is how far ordinary clouds lie "
+            "from their neighbours in it, and the percentages share out what exceeds that noise."
+        )
     if ranking.clouds.columns == JET_AXES:
         how += " Each jet is centred and turned so that its principal axis is the long axis."
     if ranking.reference is None:
         table = table.rename(columns={"p_value": "p_value (a rank)"})
     return Part(
-        "The oddest clouds, and why",
-        [how, table, *map(_figures, reasons[:_DRAWN])],
+        f"The oddest {item}s, and why",
+        [how, table, *(_figures(why, item) for why in reasons[:_DRAWN])],
         remarks=ranking.remarks,
         close_up=partial(_reasons_for, ranking),
     )
 
 
 def _reasons_for(ranking: Ranking, cloud: int) -> Part:
-    return Part(blocks=[_figures(ranking.explain(cloud))])
+    return Part(blocks=[_figures(ranking.explain(cloud), ranking.item)])
 
 
-def _figures(why: Explanation) -> list[Figure]:
+def _figures(why: Explanation, item: str) -> list[Figure]:
     in_normal_scores = why.cloud.recipe and why.cloud.recipe.scores
     if len(why.columns) == 2 and not in_normal_scores:
         coordinates = Figure(
             partial(plots.beside, why.cloud, why.neighbours[0], why.columns),
-            "The circled cloud, beside its nearest neighbour.",
+            f"The circled {item}, beside its nearest neighbour.",
         )
     else:
         coordinates = Figure(
             partial(plots.shares, why.shares, why.columns, why.cloud.name),
-            "Which coordinates set the circled cloud apart from its nearest neighbours.",
+            f"Which coordinates set the circled {item} apart from its nearest neighbours.",
         )
     label = why.direction_in_words()
     if in_normal_scores:
         label += "\n(normal scores)"
     direction = Figure(
         partial(plots.along, why.cloud, why.neighbours, why.direction, label),
-        "The circled cloud and its neighbours, along the direction where they differ most.",
+        f"The circled {item} and its neighbours, along the direction where they differ most.",
     )
     return [coordinates, direction]
 
 
 def overview(ranking: Ranking, layout: Map | None, circled: int | None = None) -> Part:
     """Show the map and the scores' histogram."""
+    item = ranking.item
     scores = Figure(
         partial(score_distributions, ranking.scores, show_legend=False),
-        "The histogram of all scores. The odd clouds are on the right.",
+        f"The histogram of all scores. The odd {item}s are on the right.",
     )
     if layout is None:
-        return Part("All scores", ["There are too few clouds for a map.", [scores]])
-    words = "On the t-SNE map, near points are similar clouds; larger distances mean nothing."
+        return Part("All scores", [f"There are too few {item}s for a map.", [scores]])
+    words = f"On the t-SNE map, near points are similar {item}s; larger distances mean nothing."
     if len(layout.members) < len(ranking.clouds):
         words += (
-            f" It shows {len(layout.members):,} clouds: the highest scores and a random sample."
+            f" It shows {len(layout.members):,} {item}s: the highest scores and a random sample."
         )
     if ranking.reference is not None:
-        words += " Grey crosses are reference clouds."
+        words += f" Grey crosses are reference {item}s."
     draw = partial(
         plots.ranked_map,
         layout.positions,
@@ -192,8 +203,8 @@ def overview(ranking: Ranking, layout: Map | None, circled: int | None = None) -
         None if circled is None else int(np.searchsorted(layout.members, circled)),
     )
     guide = (
-        "Each dot is one cloud, darker the odder it is, and crosses are the reference. Similar "
-        "clouds lie close together. Click a dot to see why it is odd."
+        f"Each dot is one {item}, darker the odder it is, and crosses are the reference. Similar "
+        f"{item}s lie close together. Click a dot to see why it is odd."
     )
     figures = [Figure(draw, guide, is_map=True), scores]
     return Part(
