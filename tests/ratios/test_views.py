@@ -240,6 +240,7 @@ def test_only_the_marker_that_differs_is_named_among_clouds():
     )
     assert result.columns == {"x0": 0, "x1": 1, "x2": 0} and not result.views
     assert result.findings[0].observed == pytest.approx(tubes[12:, :, 1].mean())
+    assert str(result.findings[0]).endswith("(averaged over the clouds)")
 
 
 def test_kernel_settings_leave_the_views_out_of_the_p_value():
@@ -267,7 +268,16 @@ def test_a_variation_of_other_events_leaves_the_kernel_alone_and_says_so():
         ),
         (
             Finding("level", ("m",), 5, np.log(91.43), np.log(91.19)),
-            "m is higher: it centres on 91.43 where 91.19 was expected",
+            "m is higher: its mean is 91.43 where 91.19 was expected (taken on the transformed scale "
+            "and converted back)",
+        ),
+        (
+            Finding("spread", ("m",), 5, 0.73, 1),
+            "m has a standard deviation 27% smaller than expected (on the transformed scale)",
+        ),
+        (
+            Finding("region", ("m",), 5, 1, 0.02, ((np.log(2e-12), np.inf),)),
+            "m > 2e−12: 1 event where fewer than 0.1 were expected",
         ),
     ],
 )
@@ -285,11 +295,19 @@ def test_the_number_of_weighted_events_is_judged_by_its_own_noise():
 
 
 @pytest.mark.parametrize("kind", ["level", "spread"])
-def test_a_column_that_is_nearly_always_zero_is_measured_by_its_other_values(kind):
-    data, reference = ((np.arange(1000.0)[:, None] < k) * 1.0 for k in (4, 1))
-    found = measured(kind, (0,), Sides(["x"], (data, np.ones(1000)), (reference, np.ones(1000))))
+def test_a_mean_or_a_spread_is_that_of_the_file_or_says_why_not(kind):
+    def found(*both):
+        sides = Sides(["x"], *(((x[:, None] - 2) / 5, np.ones(1000)) for x in both))
+        return measured(kind, (0,), sides).in_units({"x": lambda x: 5 * x + 2})
+
     measure = np.mean if kind == "level" else np.std
-    assert (found.observed, found.expected) == pytest.approx((measure(data), measure(reference)))
+    tailed = np.random.default_rng(0).lognormal(0, [[1.8], [1.5]], (2, 1000))
+    for both in tailed, 1.0 * (np.arange(1000) < [[4], [1]]):
+        plain = found(*both)
+        assert (plain.observed, plain.expected) == pytest.approx(measure(both, axis=1))
+        assert str(plain).endswith("expected")
+    tailed[0, :30] = -999
+    assert str(found(*tailed)).endswith("(with extreme values clipped)")
 
 
 @pytest.mark.parametrize(

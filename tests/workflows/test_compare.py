@@ -82,6 +82,14 @@ def test_a_finding_is_said_in_the_files_units_and_nothing_is_named_without_a_hin
     assert f"The clearest difference: {first['sentence']}." in capsys.readouterr().out
 
 
+def test_a_pure_excess_of_events_is_called_that(tmp_path):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(1300, 2)), columns=["a", "b"])
+    rows[300:].to_csv(reference := tmp_path / "reference.csv", index=False)
+    rows[:300].to_csv(data := tmp_path / "data.csv", index=False)
+    found = compare(reference, data, expected=200, toys=99, n_jobs=1)
+    assert "The number of events differs: 300 against 200." in found.summary
+
+
 def test_a_table_against_a_folder_is_sent_to_the_monitor(tmp_path, capsys):
     (runs := tmp_path / "runs").mkdir()
     for seed, path in enumerate([tmp_path / "r.csv", runs / "a.csv", runs / "b.csv"]):

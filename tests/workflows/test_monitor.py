@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from scipy.stats import norm
 
 from wasserlab.cli import main
+from wasserlab.workflows.compare import compare
 from wasserlab.workflows.monitor import load_reference, monitor
 from wasserlab.workflows.parts.runs import series_p_values
 
@@ -45,7 +46,7 @@ def test_the_command_finds_the_faulty_run_and_reports_the_bad_files(capsys):
     assert runs["z"].notna().sum() == 3 and "mass" in runs["problem"]["run5"]
     assert runs["columns"].dropna().to_dict() == {"run3": "mass"}
     assert runs["p_series"]["run3"] == pytest.approx(4 * norm.sf(runs["z"]["run3"]))
-    assert "Alarm in 1 of 3 runs: run3." in capsys.readouterr().out
+    assert "Alarm in 1 of 6 runs: run3." in capsys.readouterr().out
     assert json.loads(Path("out/result.json").read_text())["alarms"] == ["run3"]
 
     # The saved file needs no options and no toys, and a run's numbers do not depend on the others.
@@ -66,6 +67,18 @@ def test_a_collapsed_generator_neither_passes_nor_is_ranked():
     found = monitor("real.csv", "runs", toys=99, n_jobs=1)
     assert list(found.runs["verdict"]) == ["alarm", "alarm", "inconclusive"]
     assert "closest to the reference is poor2" in found.summary
+
+
+def test_a_dead_channel_is_an_alarm_though_a_comparison_is_inconclusive():
+    events(1000, 0, path="good.csv")
+    run = events(200, 1)
+    run.assign(eta=run["eta"].mask(run.index < 24, -999)).to_csv("dead.csv", index=False)
+    found = monitor("good.csv", "dead.csv", **QUICK)
+    assert found.alarms == ["dead"] and "`toys`" not in str(found.judged["dead"])
+    assert found.runs["findings"][0].startswith("eta = −999: 24 events where none were expected")
+    compared = compare("good.csv", "dead.csv", "out", **QUICK)
+    assert compared.summary.startswith("Inconclusive") and "24 events" not in str(compared.report)
+    assert json.loads(Path("out/result.json").read_text())["findings"] == []
 
 
 def test_a_runs_length_is_tested_only_on_request():

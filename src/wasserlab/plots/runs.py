@@ -22,7 +22,7 @@ VERDICTS = {
     "inconclusive": (PURPLE, "square"),
     "not judged": (BLACK, "x"),
 }
-_MOST_NAMED, _LONGEST_NAME = 12, 16
+_MOST_NAMED, _LONGEST_NAME = 20, 16
 
 
 def significance(runs: pd.DataFrame, alarm_z: float) -> hv.Overlay:
@@ -64,12 +64,8 @@ def _over_runs(
         for verdict, (color, marker) in VERDICTS.items()
         if (chosen := (runs["verdict"] == verdict).to_numpy()).any()
     ]
-    options: dict[str, Any] = {
-        "xlabel": "run, in the order of the files",
-        "xlim": (0.5, len(runs) + 0.5),
-    }
-    if len(runs) <= _MOST_NAMED and not runs["name"].str.contains(r"[$\\]").any():  # No TeX.
-        names = [name[-_LONGEST_NAME:] for name in runs["name"]]
-        options |= {"xlabel": "run", "xticks": list(zip(at.tolist(), names, strict=True))}
-        options["xrotation"] = 40
+    # A space of no width keeps a name from being read as TeX.
+    names = runs["name"].str[-_LONGEST_NAME:].str.replace(r"([$\\])", "\\1\u200b", regex=True)
+    ticks = list(zip(at.tolist(), names, strict=True))[:: 1 + (len(runs) - 1) // _MOST_NAMED]
+    options = {"xlabel": "run", "xlim": (0.5, len(runs) + 0.5), "xticks": ticks, "xrotation": 60}
     return styled(hv.Overlay([under, *layers]), title, **options | axis.options("y", limits))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from .._checks import Floats
-from .._remarks import Remark, Remarked, Remarks, note
+from .._remarks import Remark, Remarked, Remarks, caution, note
+from .._significance import EVIDENCE_TOYS, EVIDENCE_Z
 from ..clouds import Clouds
 from ..io.account import Account
 from ..io.dataset import Dataset, read
@@ -128,7 +129,7 @@ class Reference:
         if not has_lead(result):
             refuse_hidden_difference(first, second)
         datasets = {"Reference": first, "Run": second}
-        result = replace(result, remarks=(*objections(datasets), *result.remarks))
+        result = replace(result, remarks=(*objections(datasets), *_on_a_run(result)))
         said += (*second.account.remarks, *cross_checks(datasets).remarks, *result.remarks)
         found = tuple(in_units(result.findings, self.axes))
         distance = self.prepared.distance(members, data_weight=weights)
@@ -237,6 +238,15 @@ def with_options(
 
 
 _ACCOUNT = "source", "columns", "left_out", "share_kept", "dropped"
+
+
+def _on_a_run(result: TwoSampleResult) -> Iterator[Remark]:
+    """Return the test's remarks. Placeholders are a fault of a run, and no alarm is called strong."""
+    for each in result.remarks:
+        if each.code == "extreme-values" and round(result.z, 1) >= EVIDENCE_Z:
+            yield caution(each.code, each)
+        elif each.code != "few-toys" or len(result.toys) < EVIDENCE_TOYS:
+            yield each
 
 
 def _needs(roles: Mapping[str, str], varied: Vary) -> Requirements:

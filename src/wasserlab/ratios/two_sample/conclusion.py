@@ -48,7 +48,9 @@ class Comparison:
 
     def _located(self, result: TwoSampleResult, toys: Toys, null: Null) -> TwoSampleResult:
         """Say where the samples differ, unless there is not even a hint that they do."""
-        if round(result.z, 1) < HINT_Z or objects(result.remarks):
+        # A placeholder is a true difference between the files, and a monitor must name it.
+        doubts = [each for each in result.remarks if each.code != "extreme-values"]
+        if round(result.z, 1) < HINT_Z or objects(doubts):
             return result
         data, design = self.samples.data, self.samples.design
         if not result.views:
@@ -75,7 +77,7 @@ class Comparison:
         else:
             ceiling = -float(special.ndtri_exp(-design.log_splits))
             in_time = "rows-in-time" in codes(self.samples.remarks)
-            on_toys = () if in_time else remarks.swapped_subjects(design)
+            on_toys = () if in_time else remarks.swapped_subjects(design, data.form.clouds)
         learned = log_ratios(model, toys)
         widths = tuple(
             WidthResult(f.gamma, f.t / self.samples.inflation.overall, t, law)

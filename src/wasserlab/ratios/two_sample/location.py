@@ -74,7 +74,7 @@ def locate(
     supported = [each for each in supported if not _holds_most(each.lead, sides)]
     for lead, strength, z in _distinct(supported, gain)[:MOST_LEADS]:
         found = replace(lead.describe(sides), z=min(z, most_z))
-        if _subject(found) in map(_subject, findings) or _is_as_expected(found, sides):
+        if any(_is_copy(found, other) for other in findings) or _is_as_expected(found, sides):
             continue
         findings.append(found)
         for name in found.columns:
@@ -89,9 +89,11 @@ def _holds_most(lead: Lead, sides: Sides) -> bool:
     return lead.view in (*BOXES, GRID) and lead.describe(sides).expected > half
 
 
-def _subject(found: Finding) -> tuple[str, set[str], list[float]]:
-    """Leads in different columns can come to one finding, once their idle limits are dropped."""
-    return found.kind, set(found.columns), [low for low, high in found.limits if low == high]
+def _is_copy(found: Finding, other: Finding) -> bool:
+    """Leads can come to one finding once their idle limits are dropped. Only another code is news."""
+    own, known = ({low for low, high in each.limits if low == high} for each in (found, other))
+    alike = found.kind == other.kind and set(found.columns) == set(other.columns)
+    return alike and (own == known or not own or not known)
 
 
 def _is_as_expected(found: Finding, sides: Sides) -> bool:

@@ -39,7 +39,7 @@ def small_reference(reference_size: float, data_size: float) -> Remarks:
         "small-reference",
         f"The reference is too small for the test's full power: its effective size is "
         f"{reference_size:,.0f}, under {SMALL_REFERENCE} times the {data_size:,.0f} that it is "
-        "compared with. The toys allow for that. A reference of ten times the data is ideal.",
+        "compared with. The toys allow for that. If it is simulated, simulate more.",
     )
     warnings.warn(said, SmallReferenceWarning, stacklevel=5)
     return (said,)
@@ -81,8 +81,8 @@ def collapsed(repeats: float, found: bool) -> Remarks:
         objection(
             "collapsed",
             f"The data's events are repeated about {repeats:.0f} times as often as the reference's, as "
-            "when a generator has collapsed or a readout is stuck. If the copies are intended, keep one "
-            "of each.",
+            "when a generator has collapsed, a readout is stuck or a column is rounded in the data "
+            "alone. Round both samples alike or, if the copies are intended, keep one of each.",
         ),
     )
 
@@ -346,15 +346,16 @@ def convergence(converged: bool) -> Remarks:
     return (caution("not-converged", "Some fits did not converge; raise `ridge`."),)
 
 
-def swapped_subjects(design: Design) -> Remarks:
+def swapped_subjects(design: Design, clouds: bool) -> Remarks:
     """Say what the toys did."""
     swapped, paired = sum(map(len, design.strata)), len(design.pairs)
     fixed = len(design.side) - swapped - paired
     within = " and only with others from the same batches" if design.batches.any() else ""
+    who = "subjects" if design.has_replicates else "clouds" if clouds else "rows"
     said = {
-        f"Toys swapped the groups of {swapped:,} subjects, each as a whole{within}.": swapped,
+        f"Toys swapped the groups of {swapped:,} {who}, each as a whole{within}.": swapped,
         f"{paired:,} subjects are in both groups, and were treated as paired.": paired,
-        f"{fixed:,} subjects have no counterpart in the other group to swap with, so they add "
+        f"{fixed:,} {who} have no counterpart in the other group to swap with, so they add "
         "no evidence.": fixed,
         f"{design.left_out:,} rows or clouds were left out at random, so that subjects have like "
         "numbers of them in both groups.": design.left_out,

@@ -113,6 +113,7 @@ class TwoSampleResult(Remarked):
     findings
         Where the samples differ, strongest first. Each :class:`Finding` has ``columns``, and reads
         as a sentence. There are none below Z = 2, or if the toys support no single place.
+        If placeholders make the test inconclusive, the findings may only show those.
     columns
         Each column's share of the findings' evidence, which is 0 unless a finding names it.
     chosen

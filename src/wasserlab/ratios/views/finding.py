@@ -33,6 +33,7 @@ class Finding:
 
     ``limits`` holds a (low, high) for each column of a region. An open end is infinite, and a
     single code has low = high. ``z`` is the finding's significance, allowing for all that was tried.
+    ``basis`` says how a mean or a standard deviation differs from the column's plain one, if it does.
 
     >>> print(Finding("region", ("m1", "m2"), 5.1, 85, 12.2, ((460, 540), (-np.inf, 120))))
     460 < m1 < 540 and m2 < 120: 85 events where 12 were expected
@@ -45,12 +46,20 @@ class Finding:
     expected: float = np.nan
     limits: tuple[tuple[float, float], ...] = ()
     change: str = ""
+    basis: tuple[str, ...] = ()
 
     def in_units(self, units: Mapping[str, Callable[[Floats], Floats]]) -> Finding:
         """Undo each column's transform. ``units`` holds a rising function for each column's name."""
-        if self.kind == "level":
-            observed, expected = units[self.columns[0]](np.array([self.observed, self.expected]))
-            return replace(self, observed=float(observed), expected=float(expected))
+        if self.kind in ("level", "spread"):
+            convert, both = units[self.columns[0]], np.array([self.observed, self.expected])
+            slopes, basis = 2 * np.diff(convert(np.array([0, 0.5, 1]))), self.basis
+            linear = np.isclose(slopes[0], slopes[1], atol=0)
+            if self.kind == "level":
+                both, scale = convert(both), "taken on the transformed scale and converted back"
+            else:
+                both, scale = both * (slopes[0] if linear else 1), "on the transformed scale"
+            basis += () if linear else (scale,)
+            return replace(self, observed=float(both[0]), expected=float(both[1]), basis=basis)
         if self.kind != "region":
             return self
         limits = np.array(self.limits, dtype=float)
@@ -66,23 +75,28 @@ class Finding:
     def __str__(self) -> str:
         first, others = self.columns[0], " and ".join(self.columns[1:])
         observed, expected = self.observed, self.expected
+        basis = f" ({', '.join(self.basis)})" if self.basis else ""
         if self.kind == "region":
             where = " and ".join(map(_range, self.columns, self.limits))
             events = "1 event" if round(observed) == 1 else f"{round(observed):,} events"
             usual = f"{expected:,.0f}" if expected >= 10 else f"{expected:.1f}"
+            if expected < 0.1:
+                usual = "fewer than 0.1" if expected else "none"
             return f"{where}: {events} where {usual} were expected"
         if self.kind == "level":
             way = "higher" if observed > expected else "lower"
             seen, usual = _apart(observed, expected)
-            return f"{first} is {way}: it centres on {seen} where {usual} was expected"
+            return f"{first} is {way}: its mean is {seen} where {usual} was expected{basis}"
         if self.kind == "spread":
-            way = "wider" if observed > expected else "narrower"
-            if observed > 3 * expected:
-                return f"{first} is many times as wide as expected"
-            return f"{first} is {abs(observed / expected - 1):.0%} {way} than expected"
+            how = "many times as large as"
+            if observed < 3 * expected:
+                way = "larger" if observed > expected else "smaller"
+                how = f"{abs(observed / expected - 1):.0%} {way} than"
+            return f"{first} has a standard deviation {how} expected{basis}"
         if self.kind == "correlation":
             seen, usual = _apart(observed, expected)
-            return f"{first} and {others} have a correlation of {seen} where {usual} was expected"
+            pair = f"{first} and {others}"
+            return f"{pair} have a rank correlation of {seen} where {usual} was expected"
         if self.kind == "dependence":
             return f"the spread of {first} depends on {others} otherwise than expected"
         if not self.change:
@@ -101,9 +115,8 @@ def _range(name: str, limits: tuple[float, float]) -> str:
 
 
 def _number(value: float, digits: int) -> str:
-    digits = max(digits, len(f"{abs(value):.0f}"))
-    text = np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
-    return text.replace("-", "−")
+    digits = max(digits, min(len(f"{abs(value):.0f}"), 16))
+    return f"{value + 0.0:.{digits}g}".replace("-", "−")
 
 
 def _decimals(first: float, second: float) -> int:

@@ -16,6 +16,7 @@ from scipy import stats
 
 from ..._checks import Floats
 from ..._normal_scores import NormalScores
+from ..._screening.extremes import ordinary_range
 from ...clouds import Clouds
 from ...kernels.feature_map import row_blocks
 from ..solvers.linear import weighted_gram
@@ -179,11 +180,11 @@ def measured(kind: Kind, columns: tuple[int, ...], sides: Sides) -> Finding:
         return Finding(kind, names, np.nan)
     if kind == "correlation":
         return Finding(kind, names, np.nan, *sides.each(partial(_correlation, columns=columns)))
-    # The views are deaf to a few far values, so those must not set the numbers either.
+    # The views are deaf to the size of a placeholder, so it must not set the numbers either.
     (j,) = columns
-    both = [np.quantile(x[:, j], [0.005, 0.995]) for x, _ in (sides.data, sides.reference)]
-    # If all but those few are equal, though, they are all that can differ.
-    low, high = (np.min(both), np.max(both)) if np.ptp(both) else (-np.inf, np.inf)
+    both = sides.column(j)
+    (low,), (high,) = ordinary_range(both[:, None])
+    basis = ("with extreme values clipped",) if np.ptp(both) > high - low else ()
 
     def measure(x: Floats, weights: Floats) -> float:
         values = x[:, j].clip(low, high)
@@ -192,7 +193,7 @@ def measured(kind: Kind, columns: tuple[int, ...], sides: Sides) -> Finding:
             return float(mean)
         return float(np.sqrt(abs(np.average((values - mean) ** 2, weights=weights))))
 
-    return Finding(kind, names, np.nan, *sides.each(measure))
+    return Finding(kind, names, np.nan, *sides.each(measure), basis=basis)
 
 
 def _correlation(x: Floats, weights: Floats, columns: tuple[int, ...]) -> float:
@@ -229,4 +230,5 @@ class Summaries(Moments):
     def _described(self, k: int, sides: Sides) -> Finding:
         kind: Kind = "level" if k < self._columns else "spread"
         values = sides.each(lambda x, weights: np.average(x[:, k], weights=weights))
-        return Finding(kind, (sides.names[k % self._columns],), np.nan, *values)
+        names = (sides.names[k % self._columns],)
+        return Finding(kind, names, np.nan, *values, basis=("averaged over the clouds",))

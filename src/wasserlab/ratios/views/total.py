@@ -8,11 +8,13 @@ from ..._checks import Floats
 from .base import Family, Look, View
 from .contrast import Contrast
 
+TOTAL = View("the number of events", 2.0, largest=False)
+
 
 class Total(Family):
     """The Poisson deviance of the data's size. It has no place to name."""
 
-    views = (View("the number of events", 2.0, largest=False),)
+    views = (TOTAL,)
 
     def on(self, table: Floats, weights: Floats) -> Self:
         return self

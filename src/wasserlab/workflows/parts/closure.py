@@ -67,7 +67,7 @@ def _summary(before: TwoSampleResult, after: TwoSampleResult, gaps: Sequence[Gap
 
 def where_it_fails(held: HeldOut, axes: Mapping[str, Axis]) -> Part:
     """Say and draw where the reweighted source still differs from the target."""
-    if not held.after.findings:
+    if not held.after.findings or objects(held.after.remarks):
         return Part(numbers={"findings": []})
     found = findings(held.after, held.predicted_by(held.new), axes)
     words = (

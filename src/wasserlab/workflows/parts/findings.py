@@ -9,13 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from ..._significance import HINT_Z
+from ..._remarks import objects
+from ..._significance import EVIDENCE_Z, HINT_Z
 from ...clouds import Clouds
 from ...plots import findings as plots
 from ...plots.axes import Axis
 from ...ratios import TwoSampleResult
 from ...ratios.views.finding import Finding
 from ...ratios.views.moments import summaries
+from ...ratios.views.total import TOTAL
 from ..prediction import Prediction
 from ..report import Figure, Part
 
@@ -69,17 +71,19 @@ def _figure(
 
 def findings(result: TwoSampleResult, drawn: Prediction, axes: Mapping[str, Axis]) -> Part:
     """Say the strongest finding beside the verdict, and list and draw them all."""
-    said = in_units(result.findings, axes)
+    said = [] if objects(result.remarks) else in_units(result.findings, axes)
     numbers = {"findings": as_json(said)}
     sure = result.verdict in ("evidence", "strong evidence")
     doubt = "Any place, cell or event that is named here is only a lead, to be tested on new data."
     if not said:
-        nowhere = "The difference could not be traced to particular columns or ranges."
-        sentence = nowhere if sure else doubt
+        sentence = _without_a_place(result, drawn) if sure else doubt
         return _side_by_side(result, drawn, axes, sentence if has_lead(result) else "", numbers)
     words, table = [], pd.DataFrame({"what differs": map(str, said)})
     if result.verdict != "inconclusive":  # Otherwise no Z may be quoted.
-        words.append("Each Z allows for all the columns and ranges that were searched.")
+        words.append(
+            "Each Z allows for all the columns and ranges that were searched. It judges one simple "
+            "difference alone, so it can be far below the test's Z, which draws on all at once."
+        )
         table["Z"] = [round(each.z, 1) for each in said]
     shown = result.findings[:_MOST_DRAWN]
     guides = dict.fromkeys(text for each in shown for text in _guides(each, drawn))
@@ -96,6 +100,13 @@ def findings(result: TwoSampleResult, drawn: Prediction, axes: Mapping[str, Axis
         highlights=[f"{'Also' if sure else 'Another lead'}: {each}." for each in said[1:]],
         numbers=numbers,
     )
+
+
+def _without_a_place(result: TwoSampleResult, drawn: Prediction) -> str:
+    if any(view.name == TOTAL.name and round(view.z, 1) >= EVIDENCE_Z for view in result.views):
+        seen, usual = drawn.data.weights.sum(), drawn.reference.weights.sum()
+        return f"The number of events differs: {seen:,.6g} against {usual:,.6g}."
+    return "The difference could not be traced to particular columns or ranges."
 
 
 def _guides(found: Finding, drawn: Prediction) -> list[str]:

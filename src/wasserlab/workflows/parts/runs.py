@@ -32,8 +32,6 @@ ALARM, HINT, QUIET, INCONCLUSIVE, UNJUDGED = plots.VERDICTS
 LEVEL = 0.05
 _DRAWN, _PRINTED, _LISTED = 3, 10, 50
 _COLUMNS = "name", "events", "z", "p_value", "p_series", "distance", "distance_error", "columns"
-#: No row is named here, and no verdict is called strong.
-_IDLE = "row-numbers", "few-toys"
 _TUBES = (
     "Single tubes were compared cell by cell. Any two tubes differ, even from one person, so go by "
     "the distances and not by the alarms. To find odd samples among several normal ones, use scan."
@@ -102,9 +100,10 @@ def verdict(runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference)
     """Say which runs raise an alarm, and what was tested."""
     named = {each: runs[runs["verdict"] == each] for each in plots.VERDICTS}
     alarms, tested = named[ALARM], runs.dropna(subset="z")
-    words = [f"No alarm in {_runs(len(tested))}." if len(tested) else "Inconclusive."]
+    some = f"{len(tested):,} of " if len(tested) < len(runs) else ""
+    words = [f"No alarm in {some}{_runs(len(runs))}."] if len(tested) else []
     if len(alarms):
-        words = [f"Alarm in {len(alarms):,} of {_runs(len(tested))}: {listing(alarms['name'])}."]
+        words = [f"Alarm in {len(alarms):,} of {_runs(len(runs))}: {listing(alarms['name'])}."]
     for kind, said in (
         (HINT, "A hint of a difference, short of evidence, in"),
         (INCONCLUSIVE, "The test was inconclusive for"),
@@ -186,13 +185,14 @@ def ranking(runs: pd.DataFrame) -> Part:
         "Z": [f"{z:z.1f}".replace("-", "−") for z in shown["z"]],
         "p for the series": [f"{p:.2g}" if p > 1e-4 else "< 0.0001" for p in shown["p_series"]],
     }
-    more = (
-        [f"These are the {_LISTED} of highest Z; runs.csv has all."]
-        if len(tested) > _LISTED
-        else []
+    words = (
+        f"The p for the series is a run's own p-value times {_tests(runs):,}, the number of runs that "
+        "were tested. That counts inconclusive runs, but not those that could not be judged."
     )
+    if len(tested) > _LISTED:
+        words += f" These are the {_LISTED} of highest Z; runs.csv has all."
     found = {run.name: f"{run.findings}." for run in shown.itertuples() if run.findings}
-    return Part("The runs, farthest first", [*more, pd.DataFrame(listed), found])
+    return Part("The runs, farthest first", [words, pd.DataFrame(listed), found])
 
 
 def worst(
@@ -226,8 +226,12 @@ def new_toys(drawn: bool) -> Part:
     return Part(remarks=(note("new-toys", text),) if drawn else ())
 
 
+def _tests(runs: pd.DataFrame) -> int:
+    return int(np.sum(runs["verdict"] != UNJUDGED))
+
+
 def _alarm_z(runs: pd.DataFrame) -> float:
-    return max(EVIDENCE_Z, -float(ndtri(LEVEL / np.sum(runs["verdict"] != UNJUDGED))))
+    return max(EVIDENCE_Z, -float(ndtri(LEVEL / _tests(runs))))
 
 
 def _as_json(runs: pd.DataFrame, judged: Mapping[str, Run]) -> list[dict[str, object]]:
@@ -250,8 +254,8 @@ def _remarks(runs: pd.DataFrame, judged: Mapping[str, Run], reference: Reference
         if verdict in (INCONCLUSIVE, UNJUDGED):  # Their problems are listed.
             continue
         for remark in judged[name].remarks:
-            idle = remark.code in _IDLE or (remark.code, verdict) == ("extreme-values", QUIET)
-            if remark not in known and not idle:
+            idle = "row-numbers", "extreme-values" if verdict == QUIET else ""  # No row is named.
+            if remark not in known and remark.code not in idle:
                 by_code[remark.code].setdefault(name, remark)
     said = (
         [caution("two-tubes", _TUBES)] if first.kind == "events" and first.recipe.of_cells else []

@@ -103,6 +103,11 @@ def evidence(result: TwoSampleResult) -> Part:
         "a larger γ sees finer detail. Among many rows, some beat most toys by chance. The p-value "
         "combines the rows, and allows for that."
     )
+    if result.extrapolated:
+        rows += (
+            " Too few toys reach the data for Z to be counted, so it is extrapolated from how far t "
+            "lies beyond theirs, and can be higher than these counts suggest."
+        )
     compared = [(f"the kernel, at γ = {w.gamma:.3g}", w.t, w.toys) for w in result.widths]
     compared += [(view.name, view.t, view.toys) for view in result.views]
     table = pd.DataFrame(
