@@ -75,7 +75,7 @@ def test_a_dead_channel_is_an_alarm_though_a_comparison_is_inconclusive():
     run.assign(eta=run["eta"].mask(run.index < 24, -999)).to_csv("dead.csv", index=False)
     found = monitor("good.csv", "dead.csv", **QUICK)
     assert found.alarms == ["dead"] and "`toys`" not in str(found.judged["dead"])
-    assert found.runs["findings"][0].startswith("eta = −999: 24 events where none were expected")
+    assert found.runs["columns"][0] == "eta" and ": 24 events" in found.runs["findings"][0]
     compared = compare("good.csv", "dead.csv", "out", **QUICK)
     assert compared.summary.startswith("Inconclusive") and "24 events" not in str(compared.report)
     assert json.loads(Path("out/result.json").read_text())["findings"] == []

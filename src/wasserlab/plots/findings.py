@@ -84,9 +84,8 @@ def _one_by_one(reference: pd.Series, data: pd.Series, axis: Axis, title: str) -
         for row, (x, color) in enumerate(zip(places, (BLUE, VERMILION), strict=True))
     ]
     look = axis.options("x", span(*places, margin=0.05)) | {"ylabel": "", "ylim": (-0.6, 1.6)}
-    return styled(
-        hv.Overlay(layers), title, height=220, yticks=[(0, "reference"), (1, "data")], **look
-    )
+    look |= {"height": 200 + 20 * title.count("\n"), "yticks": [(0, "reference"), (1, "data")]}
+    return styled(hv.Overlay(layers), title, **look)
 
 
 def _by_shape(
