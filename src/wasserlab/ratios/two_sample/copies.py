@@ -113,7 +113,7 @@ def are_categories(reference: Floats, data: Floats) -> bool:
             return False
         if np.any(values % 1) and np.isin(in_data, in_reference).mean() < _COMMON_VALUES:
             return False
-        chance *= counts @ counts / len(both) ** 2
+        chance *= float(counts @ counts) / len(both) ** 2
     return bool(Tally.of(both).pairs < _DEPENDENCE * chance * len(both) ** 2 / 2)
 
 
