@@ -25,6 +25,8 @@ from .viewing import Views
 
 TEST_LANDMARKS = 120
 DEFAULT_PENALTY = 0.25  # λn by default: before any data, f is about ±2 at each point.
+#: The kernel weighs as much as so many views. In one column, where nothing blinds it, it weighs most.
+KERNEL_WEIGHT, KERNEL_WEIGHT_IN_ONE_COLUMN = 2.0, 14.0
 ROWS_FOR_GAP = 2000
 #: The share of a reference that shapes a model of it alone, and that no toy draws on.
 SHAPING_SHARE = 0.15
@@ -103,7 +105,8 @@ class Model:
 
     def null_of(self, batches: Iterable[Floats], converged: bool = True) -> Null:
         """Return the distribution of toys whose t come in these batches of rows."""
-        return Null(batches, converged, self.views.views)
+        weight = KERNEL_WEIGHT if self.views.table.shape[1] > 1 else KERNEL_WEIGHT_IN_ONE_COLUMN
+        return Null(batches, converged, self.views.views, weight)
 
     @property
     def chosen(self) -> dict[str, Any]:
@@ -170,7 +173,7 @@ def _kernels(
     gap = float(np.median(np.sqrt(nearest_landmark(shaping, landmarks)[1])))
     ridge = settings.ridge or DEFAULT_PENALTY / len(x)
     gammas = settings.gammas or spanning_gammas(typical, gap).tolist()
-    if _has_views(space, settings) and not declared.names:
+    if _has_views(space, settings) and x.shape[1] > 1 and not declared.names:
         # The views see all that the widest kernel does. In many columns, where the landmarks lie far
         # apart, they see more than the narrowest too. But the widest measures nuisance parameters best.
         gammas = gammas[1:] if gap < typical / 2 else gammas[1:-1]

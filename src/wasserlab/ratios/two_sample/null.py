@@ -15,8 +15,6 @@ from ..views.base import View
 
 #: With fewer toys than this beyond the statistic, Z comes from the fitted tail.
 TAIL_TOYS = 10
-#: Beside views, the kernel's widths together weigh as much as this many of them.
-KERNEL_WEIGHT = 2.0
 
 
 @dataclass(frozen=True)
@@ -116,7 +114,7 @@ class Null:
 
     A law is fitted to each statistic's toys: a scaled χ² or, for a largest value, Gumbel's. The
     p-values under those laws are combined as ln mean(1/p). The most significant dominates, as in a
-    minimum, but nothing saturates.
+    minimum, but nothing saturates. The widths share the ``kernel_weight``.
     """
 
     def __init__(
@@ -124,12 +122,13 @@ class Null:
         batches: Iterable[Floats],
         converged: bool = True,
         views: Sequence[View] = (),
+        kernel_weight: float = 1.0,
     ) -> None:
         self.t, self.converged = np.concatenate(list(batches)), converged
         n, self.widths = len(self.t), self.t.shape[1] - len(views)
         self._largest = np.array([False] * self.widths + [view.largest for view in views])
         self._tails = np.array([1.0] * self.widths + [view.tail for view in views])
-        of_widths = np.full(self.widths, KERNEL_WEIGHT) / self.widths
+        of_widths = np.full(self.widths, kernel_weight) / self.widths
         self.weights = np.append(of_widths, [view.weight for view in views])
 
         values = self._transformed(self.t)
