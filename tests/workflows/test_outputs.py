@@ -30,7 +30,9 @@ def start(command, folder):
     """Begin a command that writes a report, and return what finishes it."""
     text = str(next(SERIAL))
     table = pd.DataFrame({"name": [text], "score": 1, "p_value": 1, "rank": 1})
-    report = SimpleNamespace(html=lambda: text, json=lambda: text, tables={TABLES[command]: table})
+    report = SimpleNamespace(
+        html=lambda: text, json=lambda _: text, tables={TABLES[command]: table}, command=""
+    )
     names = [TABLES[command], "report.html", *([] if command == "scan" else ["result.json"])]
     destination = Destination(folder, names)
     return lambda: destination.write(report)

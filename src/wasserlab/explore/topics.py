@@ -40,6 +40,7 @@ _COUNT_CODE = """\
 search = wl.resonance_search(*study.sample({fraction}), bins=edges)
 print(f"{{search.verdict}}: Z = {{search.z:.1f}}")
 print(f"{{search.observed:,}} events, {{search.expected:,.0f}} ± {{search.spread:.0f}} expected")
+print(f"by itself {{search.count_z:.1f}}σ")
 """
 _CODE = """\
 print(f"heavier mass {{study.baseline.auc:.2f}}, with labels {{study.ceiling.auc:.2f}}")
@@ -48,7 +49,7 @@ for fraction in [{fraction}, 0]:  # The second pass has no signal.
     pairs, pt = study.sample(fraction)
     search = wl.resonance_search(pairs, pt, bins=edges)
     if fraction == {fraction}:
-        print(f"{{search.verdict}}: Z = {{search.z:.1f}}")
+        print(f"{{search.verdict}}: Z = {{search.z:.1f}}; by itself {{search.count_z:.1f}}σ")
     settings = dict(solver={solver!r}, restarts=1, max_iter={max_iter}, tol=1e-5, warn=False)
     fits = [
         wl.DijetTopics({topics}, bins=edges, random_state=seed, **settings).fit(pairs)
