@@ -22,7 +22,7 @@ from .views import View
 COUNTS = (0, 1, 3, 10, 30)
 _REFERENCE, _DATA, _TOYS = 8000, 1500, 100
 # Any setting of the kernel, even its usual one, leaves the views out of the p-value.
-_TESTS: dict[str, dict[str, Any]] = {"Kernel alone": {"landmarks": 120}, "All views": {}}
+_TESTS: dict[str, dict[str, Any]] = {"Kernel alone": {"landmarks": 120}, "With the views": {}}
 _EDGES = np.linspace(0, 0.6, 31)
 
 _CODE = """\
@@ -45,7 +45,7 @@ for kernel_settings in {{"landmarks": 120}}, {{}}:
     result = test.test(data)
     print(f"Z = {{result.z:.1f}}")
 
-print(result.headline, *result.findings[:1])
+print(*result.findings[:1])
 """
 
 
@@ -90,8 +90,9 @@ def _histogram(data: Floats, result: TwoSampleResult) -> hv.Overlay:
     return styled(layers, "The one synthetic column that can differ", **look)
 
 
-def _toys(test: str, result: TwoSampleResult) -> hv.Overlay:
-    right = still_limit(20, 1.05 * max(result.statistic, result.toys.max()))
+def _toys(test: str, result: TwoSampleResult, other: TwoSampleResult) -> hv.Overlay:
+    """Draw one test's toys on an axis that suits the ``other`` too."""
+    right = still_limit(20, 1.05 * max(max(r.statistic, r.toys.max()) for r in (result, other)))
     return plots.verdict(result, f"{test}: Z = {result.z:.1f}", xlim=(0, right))
 
 
@@ -112,14 +113,16 @@ def _compute(state: Any) -> Iterator[Frame]:
     columns = "1 column" if state.noise == 1 else f"{state.noise} columns"
     reading = (
         f"With {columns} of noise, the kernel alone gives Z = {alone.z:.1f}. "
-        f"With all views: {combined.headline}."
+        f"Adding views, which look at one column or a few at a time, gives Z = {combined.z:.1f}."
     )
+    if combined.verdict == "no evidence":
+        reading += f" That is no evidence from these {_DATA:,} events; raise the signal fraction."
     if combined.findings:
         reading += f" The clearest difference is {combined.findings[0]}."
     figures: dict[str, partial[Any]] = {
         "data": partial(_histogram, _data(*given), combined),
-        "null": partial(_toys, "Kernel alone", alone),
-        "evidence": partial(_toys, "All views", combined),
+        "null": partial(_toys, "Kernel alone", alone, combined),
+        "evidence": partial(_toys, "With the views", combined, alone),
     }
     yield Frame(figures, reading, ("Trying other numbers of columns", 0.2))
     z: dict[str, list[float]] = {test: [] for test in _TESTS}
