@@ -3,8 +3,8 @@
 import json
 
 import numpy as np
-import pandas as pd
 import pytest
+from signed_events import simulation
 
 import wasserlab as wl
 from wasserlab.cli import main
@@ -21,12 +21,6 @@ FLAGS = " --toys 39 --landmarks 15 --jobs 1 --quiet --out out"
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def simulation(n, seed, scale=1.0):
-    rng = np.random.default_rng(seed)
-    m = scale * rng.lognormal(4.5, 0.1, n)
-    return pd.DataFrame({"m": m, "gen": np.where(rng.random(n) < 0.15, -300.0, 300.0)})
 
 
 def save(**tables):
