@@ -49,7 +49,7 @@ def test_a_sketch_of_more_rows_than_the_landmarks_saves_iterations():
     x, y, _ = problem(10_000, d=5)
     model = FalkonRegressor(gamma=0.1, ridge=1e-4, landmarks=60, random_state=0)
     with pytest.MonkeyPatch.context() as published:
-        published.setattr(falkon, "sketch_rows", lambda x, landmarks, rng: landmarks)
+        published.setattr(falkon, "sketch_rows", lambda x, landmarks, *_: landmarks)
         iterations = model.fit(x, y).n_iter_
     assert model.fit(x, y).n_iter_ < 0.6 * iterations
 
@@ -126,6 +126,19 @@ def test_float32_is_refined_to_the_answer_of_float64(d, gamma, offset):
     np.testing.assert_allclose(single.predict(x + offset), double.predict(x), atol=1e-5)
 
 
+@given(st.floats(3, 8))
+def test_float32_stops_only_where_float64_would(digits):
+    x, y, _ = problem(600, 5)
+    tol, ridge, centres = 10.0**-digits, 1e-4, x[:60]
+    model = FalkonRegressor(gamma=0.05, ridge=ridge, landmarks=centres, tol=tol, dtype="float32")
+    k_nm, k_mm = (rbf_kernel(rows, centres, gamma=0.05) for rows in (x, centres))
+    alpha = np.linalg.solve(k_mm, model.fit(x, y).predict(centres))
+    start = k_nm.T @ y
+    residual = start - k_nm.T @ (k_nm @ alpha) - 600 * ridge * k_mm @ alpha
+    preconditioner = np.linalg.inv(k_mm @ k_mm / 60 + ridge * k_mm)
+    assert residual @ preconditioner @ residual < (1.01 * tol) ** 2 * start @ preconditioner @ start
+
+
 @pytest.mark.parametrize(
     ("d", "apart", "unit"),
     [(2, 0, 1), (6, 3000, 1), (6, 0, 1e40), (6, 0, 1e-50)],
@@ -175,17 +188,22 @@ def test_only_what_does_not_fit_is_sent_to_the_device_again(torch, monkeypatch, 
     monkeypatch.setattr(TorchDevice, "free_bytes", lambda _: free)
     monkeypatch.setattr(TorchDevice, "put", lambda self, a: sent.append(a) or put(self, a))
     model = FalkonRegressor(device="torch", dtype=dtype, **shared).fit(x, y, w)
-    rows = sum(len(a) for a in sent if a.shape[1:] == (8,))
+    rows = sum(len(a) for a in sent if a.shape[1:] == (6,))
     if free == 2**24:
         large = sorted(a.shape for a in sent if a.size > 40)
-        assert large == [(8, 40), (40, 40), (40, 40), (1000,), (1000,), (1000, 1), (1000, 8)]
+        once = [(40, 6), (40, 40), (1000,), (1000,), (1000, 1), (1000, 6)]
+        assert large == [
+            (8, 40),
+            (8, 40),
+            *once,
+        ]  # The centres go with the sketch and with the rows.
     else:
         assert 500 * model.n_iter_ < rows < 1000 * model.n_iter_
         assert max(a.nbytes for a in sent) <= free / 16
     sent.clear()
     expected = FalkonRegressor(solver="direct", **shared).fit(x, y, w).predict(x)
     np.testing.assert_allclose(model.predict(x), expected, atol=1e-6)
-    assert sum(len(a) for a in sent if a.shape[1:] == (8,)) == 1000
+    assert sum(len(a) for a in sent if a.shape[1:] == (6,)) == 1000
 
 
 def test_a_missing_pytorch_is_named(monkeypatch):

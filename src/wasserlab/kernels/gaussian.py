@@ -5,6 +5,8 @@ Since −‖u − v‖² = (u, −‖u‖², 1)·(2v, 1, −‖v‖²), all its 
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -34,10 +36,10 @@ class Exponents:
             values[:, self.far] = self.of_far(x)
         return np.minimum(values, 0, out=values)
 
-    def left(self, x: Floats) -> Floats:
-        """Return the factor that depends on the rows."""
-        u = (x - self._origin) * np.sqrt(self._gamma)
-        return np.column_stack([u, -np.einsum("ij,ij->i", u, u), np.ones(len(u))])
+    def left(self, x: Any, xp: Any = np) -> Any:
+        """Return the factor that depends on the rows, which are an array of the library ``xp``."""
+        u = (x - xp.asarray(self._origin, device=x.device)) * np.sqrt(self._gamma)
+        return xp.column_stack([u, -xp.einsum("ij,ij->i", u, u), xp.ones_like(u[:, 0])])
 
     def of_far(self, x: Floats) -> Floats:
         """Return the far columns, computed from differences."""

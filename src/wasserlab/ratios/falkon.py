@@ -118,7 +118,7 @@ class _Falkon(BaseEstimator):
             self._kernel,
             features,
             penalty,
-            sketch_rows(x, self.landmarks_, rng) if self.solver == "falkon" else None,
+            partial(sketch_rows, x, self.landmarks_, rng) if self.solver == "falkon" else None,
             device=device,
             dtype=self.dtype,
             tolerance=self.tol,

@@ -27,6 +27,7 @@ class Device:
     xp: Any = np
     place = "cpu"
     block_entries = 2**16  # One block of the kernel fills the processor's cache.
+    sketch_per_landmark = 8  # More rows in the preconditioner would cost more than they save.
 
     def put(self, values: Floats) -> Any:
         """Send an array to the device."""
@@ -62,7 +63,9 @@ class TorchDevice(Device):
 
     def __init__(self, torch: Any, place: str) -> None:
         self.xp, self.place = torch, place
-        self.block_entries = 2**26 if place == "cuda" else 2**18
+        self.block_entries = 2**18
+        if place == "cuda":  # A GPU multiplies matrices much faster than it reads its memory.
+            self.block_entries, self.sketch_per_landmark = 2**26, 64
 
     def put(self, values: Floats) -> Any:
         return self.xp.asarray(values, device=self.place, copy=True)

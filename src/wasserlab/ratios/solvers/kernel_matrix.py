@@ -72,8 +72,8 @@ class _DotProducts:
     def __call__(self, x: Floats) -> Floats:
         return self.left(x) @ self.right
 
-    def left(self, x: Floats) -> Floats:
-        return np.column_stack([x, np.ones(len(x))])
+    def left(self, x: Any, xp: Any = np) -> Any:
+        return xp.column_stack([x, xp.ones_like(x[:, 0])])
 
     def of_far(self, x: Floats) -> Floats:
         return x[:, :0]
@@ -112,7 +112,7 @@ class KernelMatrix:
         self._tasks, self._room = blocks(len(x), max(1, task_rows)), free // 2 // a_row
 
         def send(cut: slice) -> tuple[Any, Any]:
-            return device.put(products.left(x[cut])), device.put(products.of_far(x[cut]))
+            return products.left(device.put(x[cut]), device.xp), device.put(products.of_far(x[cut]))
 
         self._rows = Kept(send, self._tasks, self._room)
         # PyTorch spreads each operation over the cores, or over the GPU, by itself.
@@ -158,11 +158,22 @@ class KernelMatrix:
         vector = self._device.put(alpha)
         return self._total(terms)
 
-    def _blocks(self, cut: slice, dtype: str) -> Iterator[tuple[slice, Any]]:
-        device = self._device
+    def second_moments(self, projection: Any, dtype: str) -> Any:
+        """Return the mean of φφᵀ over the rows φ of K @ projection, and leave it on the device."""
+        device, rank = self._device, projection.shape[1]
+        rounded, total = device.cast(projection, dtype), device.zeros(rank, rank, dtype="float64")
+        for cut in self._tasks:
+            # Large products run fastest, and the projection is as large as such a block.
+            for _, block in self._blocks(cut, "float64", max(rank, self._block_rows)):
+                phi = device.cast(device.cast(block, dtype) @ rounded, "float64")
+                total += phi.T @ phi
+        return total / self._tasks[-1].stop
+
+    def _blocks(self, cut: slice, dtype: str, size: int = 0) -> Iterator[tuple[slice, Any]]:
+        device, size = self._device, size or self._block_rows
         left, far, right = (device.cast(each, dtype) for each in (*self._rows[cut], self._right))
-        buffer = device.zeros(self._block_rows, right.shape[1], dtype=dtype)
-        for rows in blocks(len(left), self._block_rows):
+        buffer = device.zeros(min(size, len(left)), right.shape[1], dtype=dtype)
+        for rows in blocks(len(left), size):
             block = device.xp.matmul(left[rows], right, out=buffer[: rows.stop - rows.start])
             if self._far:
                 block[:, self._far] = far[rows]

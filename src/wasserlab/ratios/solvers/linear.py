@@ -13,13 +13,14 @@ import numpy as np
 
 from ..._checks import Floats
 from ...kernels.feature_map import FeatureMap, row_blocks
-from ...parallel import blocks
 from .device import Device
 from .kernel_matrix import Kept, KernelMatrix, RowKernel
 
 # The residual is computed anew in float64 each time that it falls by this factor, and at least
 # every so many iterations.
 _REFINE_AT, _REFINE_EVERY = 1e-3, 25
+# Float32 is given up if its residual is off by this share of the last one computed in float64.
+_DRIFT = 1 / 3
 
 
 def weighted_gram(block: Floats, weights: Floats) -> Floats:
@@ -61,14 +62,15 @@ class DirectSolver:
         return self.solve(self.rmatvec(w * y), w)
 
 
-def sketch_rows(x: Floats, landmarks: Floats, rng: np.random.Generator) -> Floats:
+def sketch_rows(x: Floats, landmarks: Floats, rng: np.random.Generator, device: Device) -> Floats:
     """Return the rows that stand for all of ``x`` in the preconditioner.
 
-    The published method takes the M landmarks. Adding random rows, up to one in 25 or 8M in all,
-    costs as much as a few iterations, and saves about half of all.
+    The published method takes the M landmarks. Adding random rows, up to one in 25, costs as much
+    as a few iterations, and saves half of all or more.
     """
-    extra = np.clip(len(x) // 25 - len(landmarks), 0, 7 * len(landmarks))
-    return np.concatenate([landmarks, x[rng.choice(len(x), extra, replace=False)]])
+    rows = min(len(x) // 25, device.sketch_per_landmark * len(landmarks))
+    extra = rng.choice(len(x), max(0, rows - len(landmarks)), replace=False)
+    return np.concatenate([landmarks, x[extra]])
 
 
 def suits_float32(features: FeatureMap, ridge: float) -> bool:
@@ -100,7 +102,7 @@ class FalkonSolver:
         kernel: RowKernel,
         features: FeatureMap,
         penalty: float,
-        sketch: Floats | None,
+        sketch: Callable[[Device], Floats] | None,
         *,
         device: Device,
         dtype: str,
@@ -117,19 +119,12 @@ class FalkonSolver:
         fits = 5 * 8 * features.rank**2 <= device.free_bytes() // 2
         self._device = device if fits else Device()
         self._projection = self._device.put(features.projection)
-        self._sketched = None if sketch is None else self._second_moments(features, sketch)
+        self._sketched = None
+        if sketch is not None:
+            self._sketched = KernelMatrix(
+                kernel, sketch(self._device), features.centres, self._device, n_jobs=1
+            ).second_moments(self._projection, self.dtype)
         self._matrix = KernelMatrix(kernel, x, features.centres, device, n_jobs)
-
-    def _second_moments(self, features: FeatureMap, rows: Floats) -> Any:
-        """Return the mean of φφᵀ over ``rows``, on the device."""
-        device = self._device
-        projection = device.cast(self._projection, self.dtype)
-        total = device.zeros(features.rank, features.rank, dtype="float64")
-        for cut in blocks(len(rows), max(features.rank, 256)):
-            kernel = device.put(features.kernel(rows[cut], features.centres))
-            phi = device.cast(device.cast(kernel, self.dtype) @ projection, "float64")
-            total += phi.T @ phi
-        return total / len(rows)
 
     def matvec(self, beta: Floats) -> Floats:
         return self._matrix.matvec(self._times(self._projection, beta))
@@ -205,9 +200,10 @@ class FalkonSolver:
             solution, residual = solution + step * direction, residual - step * product
             size = norm(residual)
             trusted = size > max(goal, _REFINE_AT * exact_size) and iteration % _REFINE_EVERY
-            if self.dtype == "float32" and not trusted:
+            safely_done = exact_size < start and size + _DRIFT * exact_size <= goal
+            if self.dtype == "float32" and not (trusted or safely_done):
                 exact = residual_at(solution)
-                if not norm(exact - residual) < exact_size / 3:  # An overflow fails this too.
+                if not norm(exact - residual) < _DRIFT * exact_size:  # An overflow fails this too.
                     self.dtype = "float64"
                     first = residual_at(np.zeros_like(solution))
                     return self._iterate(hessian, precondition, first, residual_at)
