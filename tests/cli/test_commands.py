@@ -50,6 +50,22 @@ assert not {{"numpy", "panel", "bokeh", "cvxpy", "pythia8mc"}} & set(sys.modules
     assert shown.count(b"usage: wasserlab") == len(COMMANDS) + 1
 
 
+def test_no_verdict_waits_for_libraries_that_it_does_not_need():
+    code = """
+import importlib, sys
+drawing = {"holoviews", "panel", "bokeh.models", "cvxpy", "ot"}
+for modules, unused in (
+    (["io"], {"sklearn", "scipy.stats", "numba"}),
+    (["workflows.topics"], {"sklearn.metrics", "numba"}),
+    ([f"workflows.{name}" for name in ("scan", "compare", "monitor", "reweight")], set()),
+):
+    for name in modules:
+        importlib.import_module(f"wasserlab.{name}")
+    assert not (loaded := (drawing | unused) & set(sys.modules)), (modules, loaded)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_scan_writes_scores_and_keeps_names_as_text(folder, capsys, monkeypatch):
     monkeypatch.setattr(options, "_LOG_SECONDS", 0)
     assert run("scan", "t.csv", "--id", "patient", "--out", "out") == 0

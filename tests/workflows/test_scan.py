@@ -51,7 +51,11 @@ def test_single_rows_agree_with_brute_force(tmp_path):
     rows = {"source": tmp_path / "d.npy", "reference": tmp_path / "r.npy", "rows": True, "k": 2}
     scaled = np.sort(cdist(data, reference, "seuclidean", V=reference.var(axis=0)))[:, 1]
     np.testing.assert_allclose(scan(**rows).ranking.scores, scaled / np.sqrt(3))
-    found = scan(**rows, standardize=False).scores.sort_values("name")
+    unscaled = scan(**rows, standardize=False)
+    *_, direction, on_map, _ = (each.draw() for each in unscaled.report.on_page(0)[1])
+    assert [layer.label for layer in direction] == ["its neighbours", "this row"]
+    assert on_map.opts.get(backend="bokeh").kwargs["title"] == "Map: click a row"
+    found = unscaled.scores.sort_values("name")
     scores = np.sort(cdist(data, reference))[:, 1]
     left_out = np.sort(cdist(reference, reference))[:, 2]
     np.testing.assert_allclose(found["score"], scores / np.sqrt(3))

@@ -10,6 +10,7 @@ import argparse
 import atexit
 import gc
 import io
+import os
 import re
 import sys
 import warnings
@@ -55,6 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             # again and again, and once more at exit, would take a fifth of a small command's time.
             gc.set_threshold(1_000_000)
             atexit.register(gc.freeze)
+            # Bokeh's check of a finished report only logs advice for whoever wrote the figures.
+            os.environ.setdefault("BOKEH_VALIDATE_DOC", "false")
     return copy_context().run(_run, list(argv))
 
 

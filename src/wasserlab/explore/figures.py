@@ -14,6 +14,7 @@ from typing import Any
 from weakref import WeakKeyDictionary, proxy
 
 import holoviews as hv
+import holoviews.plotting.bokeh
 import numpy as np
 import panel as pn
 from holoviews.core.data import disable_pipeline

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact
 
 from .._remarks import Remark, Remarked, Remarks, caution, note, objection
 from .names import key, listing
@@ -106,6 +105,8 @@ class Losses:
             a, b = here.get(name, 0), there.get(name, 0)
             if abs(a / n - b / m) < least:
                 continue
+            from scipy.stats import fisher_exact  # It loads more slowly than most files do.
+
             if fisher_exact([[a, n - a], [b, m - b]]).pvalue < _FALSE_ALARM / len(names):
                 unequal.append(f"{name} ({a / n:.2%} against {b / m:.2%})")
         if not unequal:

@@ -6,7 +6,6 @@ import numpy as np
 
 from .._checks import Floats, choice
 from ..clouds import Clouds
-from ..transport.sizes import has_azimuth
 from .kinematics import JET_COLUMNS, around_hardest, as_jets, by_falling_pt
 
 
@@ -24,6 +23,8 @@ def align_jets(clouds: Clouds, *, method: str = "principal") -> Clouds:
         particle and reflects the second hardest into the upper left quadrant (Sarda, "On anomaly
         detection in particle accelerators", 2020, §6.2).
     """
+    from ..transport.sizes import has_azimuth  # Every reader imports this module.
+
     jets = as_jets(clouds)
     orient = _METHODS[choice(method, "method", _METHODS)]
     columns = jets.columns if has_azimuth(jets) else JET_COLUMNS

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from .._checks import Floats, Ints, count, positive
-from .._compiled import compiled
 from ..clouds import Clouds
 from .kinematics import around_hardest, as_jets, by_falling_pt, four_momenta, invariant_mass
 
@@ -49,38 +48,8 @@ def n_subjettiness(jets: Clouds, n: int, *, R: float = 0.8, beta: float = 1.0) -
     The n axes j come from exclusive kT clustering with pT-weighted recombination (Thaler and Van
     Tilburg, "Identifying Boosted Objects with N-subjettiness", 2011).
     """
+    from .subjettiness import subjettiness
+
     jets = as_jets(jets).weighted
     n, scale = count(n, "n"), positive(R, "R") ** positive(beta, "beta")
-    return _subjettiness(around_hardest(jets), jets.all_weights, jets.offsets, n, beta) / scale
-
-
-@compiled()
-def _kt_axes(points: Floats, shares: Floats, n: int) -> Floats:
-    axes, pt = points.copy(), shares.copy()
-    for left in range(len(pt), n, -1):
-        best, keep, drop = np.inf, 0, 1
-        for i in range(left):
-            for j in range(i + 1, left):
-                gap = (axes[i, 0] - axes[j, 0]) ** 2 + (axes[i, 1] - axes[j, 1]) ** 2
-                distance = min(pt[i], pt[j]) ** 2 * gap
-                if distance < best:
-                    best, keep, drop = distance, i, j
-        if pt[drop] > 0:
-            axes[keep] += (axes[drop] - axes[keep]) * pt[drop] / (pt[keep] + pt[drop])
-            pt[keep] += pt[drop]
-        axes[drop], pt[drop] = axes[left - 1], pt[left - 1]
-    return axes[:n]
-
-
-@compiled()
-def _subjettiness(points: Floats, shares: Floats, offsets: Ints, n: int, beta: float) -> Floats:
-    tau = np.zeros(len(offsets) - 1)
-    for jet in range(len(tau)):
-        start, stop = offsets[jet], offsets[jet + 1]
-        axes = _kt_axes(points[start:stop], shares[start:stop], n)
-        for i in range(start, stop):
-            nearest = np.inf
-            for axis in axes:
-                nearest = min(nearest, np.hypot(points[i, 0] - axis[0], points[i, 1] - axis[1]))
-            tau[jet] += shares[i] * nearest**beta
-    return tau
+    return subjettiness(around_hardest(jets), jets.all_weights, jets.offsets, n, beta) / scale

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import holoviews as hv
 import numpy as np
-from holoviews.operation import contours
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from .._checks import Floats
-from ..anomaly import Evaluation, OneClassMeasureSVM
+from . import _holoviews as hv
 from .clouds import histograms
-from .style import BLACK, BLUE, VERMILION, curves, line, span, styled
+from .style import BLACK, BLUE, VERMILION, VIRIDIS, curves, line, span, styled
+
+if TYPE_CHECKING:
+    from ..anomaly import Evaluation, OneClassMeasureSVM
 
 __all__ = [
     "boundary",
@@ -54,7 +55,7 @@ def score_map(
     """Colour a map by the percentile of each score. With ``names``, hovering shows them as text."""
     columns = {"x": positions[:, 0], "y": positions[:, 1], "score": scores}
     columns["percentile"] = 100 * rankdata(scores) / len(scores)
-    look: dict[str, Any] = {"color": "percentile", "cmap": "viridis_r", "clim": (0, 100)}
+    look: dict[str, Any] = {"color": "percentile", "cmap": VIRIDIS[::-1], "clim": (0, 100)}
     look |= {"line_color": None}  # Outlines would double the browser's work.
     look |= {"colorbar": True, "clabel": "score percentile", "colorbar_opts": {"width": 12}}
     if names is not None:
@@ -113,6 +114,8 @@ def planted(
 
 def boundary(points: Floats, svm: OneClassMeasureSVM, title: str = "") -> hv.Overlay:
     """Draw (n, 2) points, with the support vectors and the boundary of an SVM fitted to them."""
+    from holoviews.operation import contours
+
     limits = span(points, margin=0.15)
     axis = np.linspace(*limits, 80)
     scores = svm.anomaly_score(np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2))

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import Floats
 from ..clouds import Cloud
+from . import _holoviews as hv
 from .style import BLUE, PALETTE, span, steps, styled
 
 __all__ = ["cell_density", "cells", "histograms", "jet"]

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import Floats
 from .._screening.extremes import ordinary_range
 from ..anomaly.cells import MarkedCells
+from . import _holoviews as hv
 from .anomalies import MAP_LOOK
 from .axes import Axis
-from .style import BLUE, PALETTE, VERMILION, span, styled
+from .style import BLUE, PALETTE, VERMILION, VIRIDIS, span, styled
 
 __all__ = ["telling_plots"]
 
@@ -104,7 +104,7 @@ def coloured_map(
 ) -> hv.Points:
     """Colour a map by one column of a sample sheet, which holds numbers or a few categories."""
     given = np.asarray(values)
-    look: dict[str, Any] = {"cmap": "viridis", "colorbar": True}
+    look: dict[str, Any] = {"cmap": VIRIDIS, "colorbar": True}
     if given.dtype.kind != "f":
         given = given.astype(str).astype(object)
         look = {"cmap": dict(zip(sorted(set(given)), PALETTE, strict=False))}

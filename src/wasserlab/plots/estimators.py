@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 
 from .._checks import Floats
+from . import _holoviews as hv
 from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, line, span, steps, styled
 
 __all__ = ["histograms", "jensen", "running_means"]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import holoviews as hv
 import numpy as np
 
 from .._checks import Floats
 from ..clouds import Cloud
+from . import _holoviews as hv
 from .anomalies import MAP_LOOK, ring, score_map
 from .style import BLUE, GREY, VERMILION, steps, styled
 
@@ -16,7 +16,12 @@ _MOST_BARS = 12
 
 
 def ranked_map(
-    positions: Floats, scores: Floats, names: Sequence[str], reference: Floats, chosen: int | None
+    positions: Floats,
+    scores: Floats,
+    names: Sequence[str],
+    reference: Floats,
+    chosen: int | None,
+    item: str,
 ) -> hv.Overlay:
     """Draw clouds coloured by score over grey ``reference`` clouds, and circle the ``chosen``."""
     size = 9 if len(reference) < 100 else 4
@@ -28,7 +33,7 @@ def ranked_map(
     ]
     if chosen is not None:
         layers.append(ring(positions[chosen]))
-    title = "Map: hover for names" if chosen is None else "Map: click a cloud"
+    title = "Map: hover for names" if chosen is None else f"Map: click a {item}"
     return styled(hv.Overlay(layers), title, show_legend=False, **MAP_LOOK)
 
 
@@ -49,20 +54,22 @@ def shares(values: Floats, columns: Sequence[str], name: str) -> hv.Rectangles:
     )
 
 
-def beside(cloud: Cloud, neighbour: Cloud, columns: Sequence[str]) -> hv.Overlay:
+def beside(cloud: Cloud, neighbour: Cloud, columns: Sequence[str], item: str) -> hv.Overlay:
     """Draw a cloud in the plane over its nearest neighbour; a disc's area is its weight."""
     layers = [
         hv.Points((*each.points.T, 2 + 42 * np.sqrt(each.weights)), vdims="size", label=label).opts(
             backend="bokeh", size="size", color=color, alpha=0.5, framewise=True
         )
-        for each, label, color in ((neighbour, "nearest", BLUE), (cloud, "this cloud", VERMILION))
+        for each, label, color in ((neighbour, "nearest", BLUE), (cloud, f"this {item}", VERMILION))
     ]
     title = f"{cloud.name} and its nearest neighbour, {neighbour.name}"
     x, y = columns
     return styled(hv.Overlay(layers), title, xlabel=x, ylabel=y)
 
 
-def along(cloud: Cloud, neighbours: Sequence[Cloud], direction: Floats, label: str) -> hv.Overlay:
+def along(
+    cloud: Cloud, neighbours: Sequence[Cloud], direction: Floats, label: str, item: str
+) -> hv.Overlay:
     """Draw the distributions of a cloud and of its pooled neighbours along one direction."""
     own = cloud.points @ direction
     pooled = np.concatenate([each.points @ direction for each in neighbours])
@@ -70,7 +77,7 @@ def along(cloud: Cloud, neighbours: Sequence[Cloud], direction: Floats, label: s
     edges = np.histogram_bin_edges(np.concatenate([own, pooled]), 30)
     layers = [
         steps(edges, np.histogram(pooled, edges, weights=weights)[0], "its neighbours", BLUE),
-        steps(edges, np.histogram(own, edges, weights=cloud.weights)[0], "this cloud", VERMILION),
+        steps(edges, np.histogram(own, edges, weights=cloud.weights)[0], f"this {item}", VERMILION),
     ]
     return styled(
         hv.Overlay(layers),

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
-import holoviews as hv
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -16,9 +15,10 @@ from numpy.typing import ArrayLike
 from .._checks import Floats
 from ..ratios.views.finding import Finding
 from ..ratios.views.limits import within
+from . import _holoviews as hv
 from .axes import Axis
 from .spectra import Spectrum, spectrum
-from .style import BLACK, BLUE, VERMILION, line, span, styled
+from .style import BLACK, BLUE, BLUE_TO_RED, VERMILION, line, span, styled
 from .two_sample import bin_edges
 
 __all__ = ["finding"]
@@ -162,7 +162,7 @@ def _map(
     corners = np.meshgrid(across[:-1], up[:-1]), np.meshgrid(across[1:], up[1:])
     sides = [side.ravel() for corner in corners for side in corner]
     excess = histogram(cell, np.arange(len(sides[0]) + 1, dtype=np.float64) - 0.5).deviations
-    look = {"cmap": "RdBu_r", "clim": (-5, 5), "colorbar": True, "clabel": "data − expected (σ)"}
+    look = {"cmap": BLUE_TO_RED, "clim": (-5, 5), "colorbar": True, "clabel": "data − expected (σ)"}
     shown = data[cell(data) >= 0]
     shown = shown.sample(min(len(shown), _MOST_DOTS), random_state=0)
     layers = [

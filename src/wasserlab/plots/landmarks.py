@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import Voronoi
@@ -13,7 +12,19 @@ from scipy.spatial import Voronoi
 from .._checks import Floats
 from ..clouds import Clouds
 from ..kernels import Tessellation
-from .style import BLACK, BLUE, GREY, VERMILION, curves, line, styled, to_scale
+from . import _holoviews as hv
+from .style import (
+    BLACK,
+    BLUE,
+    BLUE_TO_RED,
+    GREY,
+    VERMILION,
+    VIRIDIS,
+    curves,
+    line,
+    styled,
+    to_scale,
+)
 from .tools import square
 
 __all__ = ["cell_masses", "gram", "jet_gallery", "quadrature_error", "residual", "voronoi"]
@@ -86,7 +97,7 @@ def gram(matrix: Floats, title: str = "", **options: Any) -> hv.Image:
     """Draw a Gram matrix of jets that are ordered by mass."""
     n = len(matrix)
     image = hv.Image(matrix[::-1].astype(np.float32), bounds=(0, 0, n, n))
-    look = {"cmap": "viridis", "clim": (0, 1), "colorbar": True, "colorbar_opts": {"width": 10}}
+    look = {"cmap": VIRIDIS, "clim": (0, 1), "colorbar": True, "colorbar_opts": {"width": 10}}
     look |= {"xlabel": "jet, lightest first", "ylabel": "jet", "clabel": "kernel value"}
     look |= {"xlim": (0, n), "ylim": (0, n), "xticks": 3, "yticks": 3, "hooks": [square]}
     return styled(image, title, **look | options)
@@ -95,7 +106,7 @@ def gram(matrix: Floats, title: str = "", **options: Any) -> hv.Image:
 def residual(matrix: Floats, title: str = "Residual", **options: Any) -> hv.Image:
     """Draw K − ΦΦᵀ on a fixed scale, so that settings can be compared."""
     return gram(
-        matrix, title, **{"cmap": "RdBu_r", "clim": (-0.2, 0.2), "clabel": "K − ΦΦᵀ"} | options
+        matrix, title, **{"cmap": BLUE_TO_RED, "clim": (-0.2, 0.2), "clabel": "K − ΦΦᵀ"} | options
     )
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import holoviews as hv
+from . import _holoviews as hv
 
 
 def use_notebook() -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 import pandas as pd
 
 from .._checks import Floats
+from . import _holoviews as hv
 from .axes import Axis
 from .style import BLACK, BLUE, GREY, ORANGE, PURPLE, VERMILION, line, span, styled
 

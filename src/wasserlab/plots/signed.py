@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..ratios import Closure
+from . import _holoviews as hv
 from .style import (
     BLACK,
     BLUE,
+    BLUE_TO_RED,
     GREEN,
     GREY,
     ORANGE,
@@ -54,7 +55,7 @@ def density(x: ArrayLike, weights: ArrayLike, edges: ArrayLike, title: str = "")
     shares /= np.sum(weights)
     image = hv.Image(shares.T[::-1], bounds=(bins[0], bins[0], bins[-1], bins[-1]))
     limit = np.abs(shares).max()
-    look = {"xlabel": "x₁", "ylabel": "x₂", "cmap": "RdBu", "clim": (-limit, limit)}
+    look = {"xlabel": "x₁", "ylabel": "x₂", "cmap": BLUE_TO_RED[::-1], "clim": (-limit, limit)}
     return styled(image, title, **look)
 
 

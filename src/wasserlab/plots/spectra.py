@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import holoviews as hv
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import Floats
+from . import _holoviews as hv
 from .axes import Axis
 from .style import BLUE, GREEN, VERMILION, span, steps, styled
 from .two_sample import measured, shade

@@ -8,14 +8,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import holoviews as hv
-import holoviews.plotting.bokeh
 import numpy as np
-from bokeh.document import Document
-from bokeh.models import DataRange1d
+from bokeh.palettes import RdBu11, Viridis256, interp_palette
 from numpy.typing import ArrayLike
 
-from .tools import add_tools
+from . import _holoviews as hv
 
 __all__ = [
     "BLACK",
@@ -41,6 +38,8 @@ __all__ = [
 BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
 ORANGE, SKY, BLACK, GREY = "#E69F00", "#56B4E9", "#222222", "#999999"
 PALETTE = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, GREY, BLACK)
+# Given only the name of a colour scale, HoloViews would load every library that has some.
+VIRIDIS, BLUE_TO_RED = Viridis256, interp_palette(RdBu11, 256)
 
 HEIGHT = 340
 _FONTS = {"title": "11pt", "labels": "11pt", "ticks": "10pt", "legend": "10pt", "clabel": "10pt"}
@@ -66,6 +65,8 @@ _PLACED_LEGEND = {
 
 def styled(figure: Any, title: str = "", **options: Any) -> Any:
     """Give a finished element or overlay its title and the shared look; ``options`` override."""
+    from .tools import add_tools
+
     look: dict[str, Any] = {
         # HoloViews reads a title as a format string.
         "title": title.replace("{", "{{").replace("}", "}}"),
@@ -153,6 +154,8 @@ def row(*figures: Any, columns: int | None = None) -> hv.Layout:
 
 def to_scale(plot: Any, _element: Any) -> None:
     """Keep right angles right at any width, by fitting the axes around the first layer alone."""
+    from bokeh.models import DataRange1d
+
     figure = plot.state
     figure.match_aspect = True  # HoloViews resets this at every update.
     if not getattr(figure.x_range, "renderers", None):
@@ -162,6 +165,8 @@ def to_scale(plot: Any, _element: Any) -> None:
 
 def to_bokeh(figure: Any) -> Any:
     """Render a figure on its own. ``hv.render`` would tie it to some dashboard visitor's document."""
+    from bokeh.document import Document
+
     # Only in this mode does HoloViews use the document that it is given.
     renderer = hv.Store.renderers["bokeh"].instance(mode="server")
     return renderer.get_plot(figure, doc=Document()).state

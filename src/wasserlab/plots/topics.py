@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import holoviews as hv
 import numpy as np
 from bokeh.palettes import RdBu7, interp_palette
 from scipy.special import kl_div
 
 from .._checks import Floats
 from .._significance import EVIDENCE_Z
-from ..anomaly import Evaluation
 from ..topics import DijetTopics, ResonanceResult
 from ..topics.histograms import bin_centres
 from ..topics.mjj import local_z_needed
+from . import _holoviews as hv
 from . import anomalies
 from .spectra import Spectrum, spectrum
-from .style import BLACK, BLUE, GREY, PALETTE, VERMILION, line, row, span, steps, styled
+from .style import BLACK, BLUE, GREY, PALETTE, VERMILION, VIRIDIS, line, row, span, steps, styled
+
+if TYPE_CHECKING:
+    from ..anomaly import Evaluation
 
 __all__ = [
     "excess",
@@ -41,7 +43,7 @@ def histogram(
     counts: Floats, edges: Floats, label: str, title: str = "Histogram D", **options: Any
 ) -> Any:
     """Draw (bins, bins) counts of the observable ``label`` on a logarithmic colour scale."""
-    look = {"cmap": "viridis", "cnorm": "log", "clim": (0.5, max(counts.max(), 1))}
+    look = {"cmap": VIRIDIS, "cnorm": "log", "clim": (0.5, max(counts.max(), 1))}
     image = _matrix(np.where(counts >= 0.5, counts, np.nan), edges)
     look |= {"xlim": span(edges), "ylim": span(edges), "clabel": "events"}
     return styled(image, title, **look | _colour_bar() | _jet_axes(label) | options)

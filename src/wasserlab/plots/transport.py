@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 
 from .._checks import Floats
 from ..clouds import Cloud, CloudLike, as_pair
 from ..transport import LineTransport
+from . import _holoviews as hv
 from .style import BLACK, BLUE, GREEN, GREY, VERMILION, line, span, styled, to_scale
 
 __all__ = ["cost_by_angle", "matrix", "pair", "plan", "projections", "quantiles"]

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import holoviews as hv
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import Floats
 from .._screening.extremes import constant_columns, ordinary_range
-from ..ratios import ChiSquareFit, TwoSampleResult
+from . import _holoviews as hv
 from .explain import shares
-from .style import BLACK, BLUE, GREEN, ORANGE, PALETTE, VERMILION, line, steps, styled
+from .style import BLACK, BLUE, BLUE_TO_RED, GREEN, ORANGE, PALETTE, VERMILION, line, steps, styled
+
+if TYPE_CHECKING:
+    from ..ratios import ChiSquareFit, TwoSampleResult
 
 __all__ = [
     "bin_edges",
@@ -137,7 +139,7 @@ def ratio(
 def log_ratio_map(points: Floats, log_ratio: Floats, title: str = "") -> hv.Points:
     """Draw (n, 2) events in red where the data exceed the reference, and in blue where they lack."""
     dots = hv.Points((*points.T, log_ratio), vdims="f")
-    look = {"cmap": "RdBu_r", "clim": (-1, 1), "colorbar": True, "clabel": "log-ratio f"}
+    look = {"cmap": BLUE_TO_RED, "clim": (-1, 1), "colorbar": True, "clabel": "log-ratio f"}
     return styled(dots, title, color="f", size=5, xlabel="x₁", ylabel="x₂", **look)
 
 

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import MAX_DRAWS, Floats, Seed, as_floats, as_rows, count
-from ..anomaly.evaluation import Evaluation, evaluate
 from .histograms import as_pairs
+
+if TYPE_CHECKING:
+    from ..anomaly import Evaluation
 
 
 def planted_dijets(
@@ -76,6 +79,8 @@ class InjectionStudy:
 
     def evaluate(self, score: Callable[[Floats], ArrayLike]) -> Evaluation:
         """Return the ROC curve and AUC of a function of pairs, on the events kept aside."""
+        from ..anomaly import evaluate
+
         return evaluate(score(self._test_pairs), self._test_labels)
 
     @cached_property

@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..anomaly.cells import LEAST_CELLS
 from ..io.account import Account
 from ..io.dataset import Dataset
 from ..io.recipe import Recipe
 from ..io.transforms import NORMAL_SCORES
 from ..plots.axes import Axis
-from ..transport.sizes import are_draws
 from .report import or_automatic
 
 _LINEAR = re.compile(r"(?!.*log)([FSB]SC?(?![a-z])|time)", re.IGNORECASE)
@@ -48,6 +46,9 @@ def with_kept(table: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
 
 def has_cells(*datasets: Dataset) -> bool:
     """Whether the members are large samples of unweighted points, as tubes of cells are."""
+    from ..anomaly.cells import LEAST_CELLS  # Imported here, as `topics` needs neither part.
+    from ..transport.sizes import are_draws
+
     if any(dataset.kind != "points" for dataset in datasets):
         return False
     clouds = [dataset.clouds for dataset in datasets]

@@ -161,16 +161,8 @@ class Report(Remarked):
 
     def html(self) -> str:
         """Return one page that needs no network and no other file."""
-        from bokeh.embed import components
-        from bokeh.resources import Resources
-
-        from ..plots.style import to_bokeh
-
-        script, divs, library = "", [], []
-        if figures := [to_bokeh(each.draw()) for part in self.sections for each in part.figures]:
-            script, divs = components(figures)
-            # Not render_js: once Panel is imported, that also links to files on its server.
-            library = Resources(mode="inline", components=["bokeh", "bokeh-gl"]).js_raw
+        figures = [each for part in self.sections for each in part.figures]
+        script, divs, library = _drawn(figures) if figures else ("", [], [])
         source = resources.files(__package__).joinpath("report.html.j2").read_text("utf-8")
         template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
         return template.render(
@@ -237,6 +229,26 @@ class Outcome:
     def cautions(self) -> Remarks:
         """Sentences on whatever could change the result. The ``code`` of each names its cause."""
         return self.report.cautions
+
+
+def _drawn(figures: Sequence[Figure]) -> tuple[str, Sequence[str], list[str]]:
+    """Return the script that shows the figures, the place of each in the page, and Bokeh's code."""
+    from bokeh.document import Document
+    from bokeh.embed import components
+    from bokeh.resources import Resources
+    from holoviews.core.data import disable_pipeline
+
+    from ..plots.style import to_bokeh
+
+    document = Document()
+    # HoloViews would record every call on every layer, and Bokeh would list the parts of all
+    # earlier figures again for each new one.
+    with disable_pipeline(), document.models.freeze():
+        for each in figures:
+            document.add_root(to_bokeh(each.draw()))
+    # Not render_js: once Panel is imported, that also links to files on its server.
+    library = Resources(mode="inline", components=["bokeh", "bokeh-gl"]).js_raw
+    return *components(document.roots), library
 
 
 def _merged(mappings: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

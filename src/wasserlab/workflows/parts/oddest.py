@@ -160,7 +160,7 @@ def _figures(why: Explanation, item: str) -> list[Figure]:
     in_normal_scores = why.cloud.recipe and why.cloud.recipe.scores
     if len(why.columns) == 2 and not in_normal_scores:
         coordinates = Figure(
-            partial(plots.beside, why.cloud, why.neighbours[0], why.columns),
+            partial(plots.beside, why.cloud, why.neighbours[0], why.columns, item),
             f"The circled {item}, beside its nearest neighbour.",
         )
     else:
@@ -172,7 +172,7 @@ def _figures(why: Explanation, item: str) -> list[Figure]:
     if in_normal_scores:
         label += "\n(normal scores)"
     direction = Figure(
-        partial(plots.along, why.cloud, why.neighbours, why.direction, label),
+        partial(plots.along, why.cloud, why.neighbours, why.direction, label, item),
         f"The circled {item} and its neighbours, along the direction where they differ most.",
     )
     return [coordinates, direction]
@@ -201,6 +201,7 @@ def overview(ranking: Ranking, layout: Map | None, circled: int | None = None) -
         [ranking.clouds.names[i] for i in layout.members],
         layout.reference_positions,
         None if circled is None else int(np.searchsorted(layout.members, circled)),
+        item,
     )
     guide = (
         f"Each dot is one {item}, darker the odder it is, and crosses are the reference. Similar "
