@@ -10,7 +10,9 @@ import wasserlab as wl
 from wasserlab import plain
 from wasserlab.datasets import nplm, top_tagging
 from wasserlab.ratios import PreparedReference, SmallReferenceWarning, fit_chi2
+from wasserlab.ratios.two_sample.kernel import KernelStatistic
 from wasserlab.ratios.two_sample.null import Null
+from wasserlab.ratios.two_sample.statistic import Split
 from wasserlab.ratios.two_sample.toys import RandomRows
 
 QUICK = {"toys": 39, "landmarks": 15, "random_state": 0, "n_jobs": 1}
@@ -41,6 +43,21 @@ def test_t_equals_the_plain_one(steps):
     assert result.statistic == pytest.approx(t, rel=1e-3)
     np.testing.assert_allclose(result.log_ratio, f[3000:], atol=5e-3)
     assert result.converged
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(st.sampled_from([1, 6, 75, 200, 397]), st.sampled_from([1e-3, 1e-7]), st.booleans())
+def test_a_batch_of_toys_gets_the_step_of_a_direct_solve(size, ridge, weighted):
+    rng, x, centres = np.random.default_rng(size), normal(400), normal(25)
+    weights = rng.uniform(1, 1 + weighted, 400)
+    K_nM, K_MM = (np.exp(-plain.squared_distances(at, centres)) for at in (x, centres))
+    splits = [Split(rng.permutation(400)[:size], size) for _ in range(3)]
+    fits = KernelStatistic(x, weights, centres, 1.0, ridge, gap=10).fit(splits)
+    for split, fit in zip(splits, fits, strict=True):
+        y = np.isin(np.arange(400), split.removed)
+        w = np.where(y, 1, size * weights / weights[~y].sum())
+        f = K_nM @ plain.logistic_fit(K_nM, K_MM, y, w, ridge, 1)
+        assert fit.t == pytest.approx(2 * (f[y].sum() - w[~y] @ np.expm1(f[~y])), rel=1e-3)
 
 
 def test_the_published_null_and_a_published_signal():

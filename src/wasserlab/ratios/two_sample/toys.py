@@ -90,7 +90,8 @@ class RandomRows:
     def draw(self, rng: np.random.Generator) -> Split:
         n = min(int(rng.poisson(self.size) if self.poisson else self.size), len(self.rows) - 1)
         if self.chances is None:
-            drawn = rng.choice(len(self.rows), n, replace=False, shuffle=False)
+            # In order, they are quicker to fetch.
+            drawn = np.sort(rng.choice(len(self.rows), n, replace=False, shuffle=False))
         else:
             # Systematic sampling: each row is drawn with probability proportional to its weight.
             order = rng.permutation(len(self.rows))
