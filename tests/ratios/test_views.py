@@ -68,6 +68,18 @@ def test_the_range_is_the_best_by_the_likelihood_ratio_of_a_two_by_two_table():
     assert statistics(x, in_data)[RANGE] == pytest.approx(best, rel=1e-3)
 
 
+@pytest.mark.parametrize("rows", [5, 64, 321])
+def test_a_refined_box_is_judged_by_the_rows_that_it_holds(rows):
+    rng = np.random.default_rng(rows)
+    bins, a = rng.integers(search.BINS, size=(rows, 3), dtype=np.uint8), rng.normal(size=rows)
+    boxes = np.array([[[0, 0, 30], [2, 9, search.BINS]], [[2, 3, 50], [1, 0, 45]]])
+    values, rule = np.c_[a, a**2], (0.0, 0.0, np.inf, 0.0)
+    t = search.refine((bins, search.bitmaps(bins), values), boxes, rule)
+    for (columns, first, end), found in zip(boxes.swapaxes(1, 2), t, strict=True):
+        inside = a[np.all((first <= bins[:, columns]) & (bins[:, columns] < end), axis=1)]
+        assert found == pytest.approx(inside.sum() ** 2 / (inside @ inside))
+
+
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(st.integers(0, 1000), st.integers(1, 5))
 def test_no_view_depends_on_units_on_the_order_of_rows_or_on_where_the_data_are_kept(seed, d):

@@ -125,7 +125,8 @@ class Multipliers:
         variance = float(a @ a)
         least = variance * max(LEAST_IN_REGION / fewest, 5 / MULTIPLIED_ROWS)
         skew = SKEW_SHARE * float(np.sum(a**3)) / variance
-        contrast = Contrast(np.arange(len(a)), np.c_[a, a**2], (0, 0), size, variance, skew, least)
+        every = np.arange(len(a)), np.c_[a, a**2]
+        contrast = Contrast(*every, (0.0, 0.0), size, variance, skew, least)
         contrast = replace(contrast, yield_deviance=outcome.yield_deviance)
         self.seen = Seen([family.on(table, density) for family in views.families], contrast)
 

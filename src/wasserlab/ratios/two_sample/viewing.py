@@ -14,7 +14,7 @@ from ..._checks import Floats, Ints
 from ..._remarks import Remarks, note
 from ..views import table_views
 from ..views.base import Family, Lead, Look, View
-from ..views.contrast import Contrast, Counts
+from ..views.contrast import Contrast
 from ..views.moments import Summaries
 from ..views.total import Total
 from .samples import Space
@@ -127,11 +127,11 @@ class Views:
         return Seen(families, replace(contrast, truth=truth, yield_deviance=deviance))
 
 
-def _counts(rows: Ints, values: Floats, scale: float, size: int, noise: float) -> Counts:
+def _counts(rows: Ints, values: Floats, scale: float, size: int, noise: float) -> Contrast:
     """Return a contrast of ``size`` data rows, in which ``noise`` is the reference's variance."""
     size = max(size, 1)
     skew = SKEW_SHARE * (1 - noise / size)
-    return Counts(rows, values, (-scale, scale**2), size, size + noise, skew)
+    return Contrast(rows, values, (-scale, scale**2), size, size + noise, skew, counted=True)
 
 
 def batch_factors(in_data: Ints, batches: Ints) -> Floats:
@@ -143,7 +143,7 @@ def batch_factors(in_data: Ints, batches: Ints) -> Floats:
     return factors
 
 
-def _within_batches(in_data: Ints, batches: Ints) -> Counts:
+def _within_batches(in_data: Ints, batches: Ints) -> Contrast:
     a = batch_factors(in_data, batches)
     size, values = int(np.sum(a > 0)), np.column_stack([a, a**2])
     return _counts(np.arange(len(a)), values, 0.0, size, float(a @ a) - size)

@@ -13,6 +13,7 @@ from ..._checks import Floats, Ints
 from .base import Encoded, Lead, Look, Sides, View, excess_squared, highest
 from .contrast import Contrast
 from .finding import Finding
+from .search import deviances
 
 CODE = View("the events with one whole-number code")
 COLUMN = View("all codes of one column together", 0.5)
@@ -49,7 +50,7 @@ class Codes(Encoded):
     def look(self, contrast: Contrast) -> Look:
         listed = self._tally(self.rows[contrast.rows], contrast.values)
         sums = contrast.with_reference(listed, self._sums)
-        t = contrast.deviance(sums)
+        t = deviances(sums, contrast.rule)
         # Less each code's share of the rows, the sum is a χ².
         total = np.add.reduceat(t * np.maximum(1 - sums[:, 1] / contrast.variance, 0), self._starts)
         whole = excess_squared(total, self._sizes.astype(np.float64) - 2)

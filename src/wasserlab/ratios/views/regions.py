@@ -55,42 +55,39 @@ class Regions(Encoded):
         return np.column_stack(bins).astype(np.uint8)
 
     def summarise(self) -> None:
-        self._by_column, self._all = np.ascontiguousarray(self.rows.T), np.arange(len(self.columns))
+        self._bitmaps, self._all = search.bitmaps(self.rows), np.arange(len(self.columns))
         everything = np.arange(len(self.rows)), self.weights.astype(np.float64)
-        self._sums = search.histograms(self._by_column, self._all, *everything)
+        self._sums = search.histograms(self.rows, self._all, *everything)
         if self._has_grids:
-            self._grids = search.grids(self._by_column, *everything)
+            self._grids = search.grids(self.rows, *everything)
             self._pairs = np.column_stack(np.triu_indices(len(self.columns), 1))
 
     def beside(self, table: Floats) -> Self:
         family = super().beside(table)
-        family._by_column = np.ascontiguousarray(family.rows.T)
+        family._bitmaps = search.bitmaps(family.rows)
         return family
 
     def _candidates(self, contrast: Contrast) -> dict[View, tuple[Ints, Floats]]:
         """Return the boxes that each view has found, and their Z²."""
-        bins, rule = self._by_column, (contrast.skew, contrast.least, contrast.variance)
-        listed = search.histograms(bins, self._all, contrast.rows, contrast.values)
-        sums = contrast.with_reference(listed, self._sums)
+        listed, rule = (contrast.rows, contrast.values), contrast.rule
+        sums = contrast.with_reference(search.histograms(self.rows, self._all, *listed), self._sums)
         limits, inside, _ = search.best_ranges(sums, rule)
-        boxes, t = np.column_stack([self._all, limits])[:, None], contrast.deviance(inside)
+        boxes, t = np.column_stack([self._all, limits])[:, None], search.deviances(inside, rule)
         candidates = {CUMULATIVE: _cumulative(sums, contrast.variance), RANGE: (boxes, t)}
         if BOXES[0] not in self.views:
             return candidates
-        values, columns, found = contrast.everywhere(self.weights), highest(t, MOST_FOR_BOXES), []
-        if self._has_grids:
-            # Its best squares may show in neither column alone.
-            listed = search.grids(bins, contrast.rows, contrast.values)
-            grids = contrast.with_reference(listed, self._grids)
-            limits, scores, (chi_squares, cells) = search.best_squares(grids, rule)
-            squares = np.dstack([self._pairs, limits])
-            candidates[GRID] = squares, excess_squared(chi_squares, cells)
-            found = [search.refined(bins, values, b, rule) for b in squares[highest(scores, SEEDS)]]
-        for view in BOXES[: len(bins) - 1]:
-            seeds = boxes[highest(t, SEEDS)]
-            found += [search.grown(bins, columns, values, box, rule) for box in seeds]
-            boxes, inside = (np.array(each) for each in zip(*found, strict=True))
-            t, found = contrast.deviance(inside), []
+        rows = self.rows, self._bitmaps, search.everywhere(self.weights, contrast.scales, *listed)
+        columns = highest(t, MOST_FOR_BOXES)
+        for view in BOXES[: len(columns) - 1]:
+            boxes = search.grown(rows, columns, boxes[highest(t, SEEDS)], rule)
+            if view is BOXES[0] and self._has_grids:
+                # A grid's best squares may show in neither column alone.
+                grids = contrast.with_reference(search.grids(self.rows, *listed), self._grids)
+                limits, scores, (chi_squares, cells) = search.best_squares(grids, rule)
+                squares = np.dstack([self._pairs, limits])
+                candidates[GRID] = squares, excess_squared(chi_squares, cells)
+                boxes = np.concatenate([squares[highest(scores, SEEDS)], boxes])
+            t = search.refine(rows, boxes, rule)
             candidates[view] = boxes, t
         return candidates
 

@@ -1,7 +1,8 @@
 """The compiled search for the range or the box of bins in which two samples differ most.
 
 Each row brings a signed weight a and its square, as a contrast gives them. A ``rule`` holds that
-contrast's skew, its least variance and its whole variance.
+contrast's skew, its least variance, its whole variance and, if its rows are counted, what a typical
+reference row weighs. A box has a row (column, first bin, end) for each of its columns.
 """
 
 from __future__ import annotations
@@ -9,13 +10,17 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 import numpy as np
+from numba import boolean
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from ..._checks import Floats, Ints
 from ..._compiled import compiled
 
 Array: TypeAlias = NDArray[Any]
-Rule: TypeAlias = tuple[float, float, float]
+Rule: TypeAlias = tuple[float, float, float, float]
+#: Each row's bins, their :func:`bitmaps`, and each row's a and a².
+Rows: TypeAlias = tuple[Array, Array, Floats]
 
 BINS = 54
 #: Pairs of columns are searched whole on a grid, each of whose cells spans this many bins.
@@ -35,25 +40,65 @@ def _ranges() -> Array:
 RANGES = _ranges()
 
 
+@intrinsic
+def _lowest_bit(_: Any, word: Any) -> Any:
+    """Return the place of the lowest bit that is set in a word."""
+    return word(word), lambda context, builder, _, words: builder.cttz(
+        words[0], context.get_constant(boolean, False)
+    )
+
+
 @compiled(inline="always")
 def _variance(difference: float, squares: float, rule: Rule) -> float:
     """Return the variance of a region's difference, or infinity if it is too small to judge."""
-    skew, least, whole = rule
+    skew, least, whole, _ = rule
     inside = max(squares - skew * difference, squares * (1 / 3))
     variance = inside * (1 - inside * (1 / whole))
     return variance if variance > least + 1e-3 else np.inf
 
 
 @compiled()
-def histograms(by_column: Array, columns: Ints, rows: Ints, values: Floats) -> Floats:
+def deviances(sums: Floats, rule: Rule) -> Floats:
+    """Return Z² of each region, from a row that holds its Σ a and Σ a².
+
+    Counted rows have a binomial likelihood, and others a Gaussian one.
+    """
+    skew, least, whole, ratio = rule
+    t = np.zeros(len(sums))
+    for k in range(len(sums)):
+        difference, squares = sums[k, 0], sums[k, 1]
+        if ratio:
+            both = _counted(difference, squares, ratio) + _counted(
+                -difference, whole - squares, ratio
+            )
+            t[k] = 2 * max(both, 0)
+        else:
+            inside = max(squares - skew * difference, squares / 3)
+            variance = inside * (1 - inside / whole)
+            t[k] = difference**2 / max(variance, 1e-9) if variance > least else 0
+    return t
+
+
+@compiled()
+def _counted(difference: float, squares: float, ratio: float) -> float:
+    """Return the log-likelihood that a region gains by having its own share of data."""
+    data = max(squares + ratio * difference, 0) / (1 + ratio)
+    reference = max(squares - difference, 0) / (ratio * (1 + ratio))
+    share = max(data + reference, 1e-9) / (1 + ratio)
+    of_data = data * np.log(data / (share * ratio)) if data else 0.0
+    return of_data + (reference * np.log(reference / share) if reference else 0.0)
+
+
+@compiled()
+def histograms(bins: Array, columns: Ints, rows: Ints, values: Floats) -> Floats:
     """Sum the two ``values`` of each of the ``rows``, in each bin of some ``columns``."""
     sums = np.zeros((len(columns), BINS, 2))
-    for j, column in enumerate(columns):
-        bins, histogram = by_column[column], sums[j]
-        for k in range(len(rows)):
-            b = bins[np.uint64(rows[k])]
-            histogram[b, 0] += values[k, 0]
-            histogram[b, 1] += values[k, 1]
+    for k in range(len(rows)):
+        row, a, square = np.uint64(rows[k]), values[k, 0], values[k, 1]
+        for j in range(len(columns)):
+            b = bins[row, np.uint64(columns[j])]
+            sums[j, b, 0] += a
+            sums[j, b, 1] += square
     return sums
 
 
@@ -62,32 +107,35 @@ def best_ranges(sums: Floats, rule: Rule) -> tuple[Array, Floats, Floats]:
     """Return each column's best range, the two sums in it, and its Z²."""
     d = len(sums)
     limits, inside, scores = np.zeros((d, 2), np.uint8), np.zeros((d, 2)), np.zeros(d)
-    below = np.zeros((BINS + 1, 2))
+    below, each = np.zeros((BINS + 1, 2)), np.empty((3, len(RANGES)))
+    differences, squares, variances = each[0], each[1], each[2]
     for j in range(d):
         for b in range(BINS):
             below[b + 1, 0] = below[b, 0] + sums[j, b, 0]
             below[b + 1, 1] = below[b, 1] + sums[j, b, 1]
+        for k in range(len(RANGES)):
+            first, end = RANGES[k, 0], RANGES[k, 1]
+            differences[k] = below[end, 0] - below[first, 0]
+            squares[k] = below[end, 1] - below[first, 1]
+        for k in range(len(RANGES)):  # In a loop of its own, this takes vector instructions.
+            variances[k] = _variance(differences[k], squares[k], rule)
         best, chosen = 1e-12, 0
         for k in range(len(RANGES)):
-            difference = below[RANGES[k, 1], 0] - below[RANGES[k, 0], 0]
-            variance = _variance(difference, below[RANGES[k, 1], 1] - below[RANGES[k, 0], 1], rule)
-            if difference**2 > best * variance:
-                best, chosen = difference**2 / variance * (1 + 1e-6), k  # Ties go to the first.
-        scores[j] = best
-        for side in range(2):
-            limits[j, side] = RANGES[chosen, side]
-            inside[j, side] = below[RANGES[chosen, 1], side] - below[RANGES[chosen, 0], side]
+            if differences[k] ** 2 > best * variances[k]:  # Ties go to the first.
+                best, chosen = differences[k] ** 2 / variances[k] * (1 + 1e-6), k
+        limits[j, 0], limits[j, 1] = RANGES[chosen, 0], RANGES[chosen, 1]
+        inside[j, 0], inside[j, 1], scores[j] = differences[chosen], squares[chosen], best
     return limits, inside, scores
 
 
 @compiled()
-def grids(by_column: Array, rows: Ints, values: Array) -> Array:
+def grids(bins: Array, rows: Ints, values: Array) -> Array:
     """Sum the two ``values`` of each of the ``rows``, by pair of columns and cell."""
-    d = len(by_column)
+    d = bins.shape[1]
     cells = np.empty((d, len(rows)), np.uint8)
-    for j in range(d):
-        for k, row in enumerate(rows):
-            cells[j, k] = by_column[j, row] // CELL
+    for k in range(len(rows)):
+        for j in range(d):
+            cells[j, k] = bins[np.uint64(rows[k]), j] // CELL
     # As one complex number, both values take a single addition.
     both = values[:, 0] + 1j * values[:, 1]
     sums, pair = np.zeros((d * (d - 1) // 2, CELLS * CELLS), np.complex128), 0
@@ -130,56 +178,77 @@ def best_squares(sums: Floats, rule: Rule) -> tuple[Array, Floats, Floats]:
 
 
 @compiled()
-def _inside(by_column: Array, box: Ints, but: int) -> Ints:
-    """Return the rows within all ranges of a ``box`` ``but`` one."""
-    marks, rows = np.ones(by_column.shape[1], np.uint8), np.empty(by_column.shape[1] + 1, np.int64)
+def bitmaps(bins: Array) -> Array:
+    """Return a bitmap index: for each column and bin, one bit a row that says if it lies below."""
+    below = np.zeros((bins.shape[1], BINS + 1, (len(bins) + 63) // 64), np.uint64)
+    for row in range(len(bins)):
+        for j in range(bins.shape[1]):
+            below[j, bins[row, j] + 1, row // 64] |= np.uint64(1) << np.uint64(row % 64)
+    for j in range(len(below)):
+        for b in range(BINS):
+            for w in range(below.shape[2]):
+                below[j, b + 1, w] |= below[j, b, w]
+    return below
+
+
+@compiled()
+def everywhere(weights: Array, scales: tuple[float, float], rows: Ints, listed: Floats) -> Floats:
+    """Return a and a² of every row, from the rows' own ``weights`` and a contrast's other parts."""
+    values = np.empty(weights.shape)
+    for i in range(len(weights)):
+        values[i, 0], values[i, 1] = weights[i, 0] * scales[0], weights[i, 1] * scales[1]
+    for k in range(len(rows)):
+        values[rows[k], 0] += listed[k, 0]
+        values[rows[k], 1] += listed[k, 1]
+    return values
+
+
+@compiled()
+def _histograms_in(rows: Rows, box: Ints, but: int, columns: Ints) -> Floats:
+    """Return :func:`histograms` of the rows that lie within all ranges of a ``box`` ``but`` one."""
+    bins, below, values = rows
+    marks = below[0, BINS].copy()
     for k in range(len(box)):
         if k != but:
-            bins, first, end = by_column[box[k, 0]], np.uint8(box[k, 1]), np.uint8(box[k, 2])
-            for i in range(len(marks)):
-                marks[i] &= (bins[i] >= first) & (bins[i] < end)
-    count = np.uint64(0)
-    for i in range(len(marks)):
-        rows[count] = i
-        count += np.uint64(marks[i])
-    return rows[:count]
+            first, end = below[box[k, 0], box[k, 1]], below[box[k, 0], box[k, 2]]
+            for w in range(len(marks)):
+                marks[w] &= end[w] & ~first[w]
+    sums = np.zeros((len(columns), BINS, 2))
+    for w, word in enumerate(marks):
+        while word:
+            row = np.uint64(64 * w) + _lowest_bit(word)
+            word &= word - np.uint64(1)
+            a, square = values[row, 0], values[row, 1]
+            for j in range(len(columns)):
+                b = bins[row, np.uint64(columns[j])]
+                sums[j, b, 0] += a
+                sums[j, b, 1] += square
+    return sums
 
 
 @compiled()
-def grown(
-    by_column: Array, columns: Ints, values: Array, seed: Ints, rule: Rule
-) -> tuple[Ints, Floats]:
-    """Add to a ``seed`` the one of the ``columns`` that gains most, and return :func:`refined` of it.
-
-    A box has a row (column, first bin, end) for each of its columns.
-    """
-    rows = _inside(by_column, seed, -1)
-    sums = histograms(by_column, columns, rows, _taken(values, rows))
-    limits, _, scores = best_ranges(sums, rule)
-    box = np.empty((len(seed) + 1, 3), np.int64)
-    for k in range(len(seed)):
-        box[k, 0], box[k, 1], box[k, 2] = seed[k, 0], seed[k, 1], seed[k, 2]
-        scores[columns == seed[k, 0]] = -1
-    j = np.argmax(scores)
-    box[-1, 0], box[-1, 1], box[-1, 2] = columns[j], limits[j, 0], limits[j, 1]
-    return refined(by_column, values, box, rule)
+def grown(rows: Rows, columns: Ints, seeds: Ints, rule: Rule) -> Ints:
+    """Add to each of the ``seeds`` the range, in another of the ``columns``, that gains most."""
+    boxes = np.empty((len(seeds), seeds.shape[1] + 1, 3), np.int64)
+    for i in range(len(seeds)):
+        seed, box, others = seeds[i], boxes[i], columns
+        for k in range(len(seed)):
+            box[k, 0], box[k, 1], box[k, 2] = seed[k, 0], seed[k, 1], seed[k, 2]
+            others = others[others != seed[k, 0]]
+        limits, _, scores = best_ranges(_histograms_in(rows, seed, len(seed), others), rule)
+        j = np.argmax(scores)
+        box[-1, 0], box[-1, 1], box[-1, 2] = others[j], limits[j, 0], limits[j, 1]
+    return boxes
 
 
 @compiled()
-def refined(by_column: Array, values: Array, seed: Ints, rule: Rule) -> tuple[Ints, Floats]:
-    """Choose each range of a box again in turn, and return the box and the two sums in it."""
-    box = seed.copy()
-    for k in range(len(box)):
-        rows = _inside(by_column, box, k)
-        sums = histograms(by_column, box[k, :1].copy(), rows, _taken(values, rows))
-        limits, inside, _ = best_ranges(sums, rule)
-        box[k, 1], box[k, 2] = limits[0, 0], limits[0, 1]
-    return box, inside[0]
-
-
-@compiled()
-def _taken(values: Array, rows: Ints) -> Floats:
-    taken = np.empty((len(rows), 2))
-    for k, row in enumerate(rows):
-        taken[k, 0], taken[k, 1] = values[row, 0], values[row, 1]
-    return taken
+def refine(rows: Rows, boxes: Ints, rule: Rule) -> Floats:
+    """Choose each range of each box again in turn, in place, and return the boxes' Z²."""
+    sums = np.empty((len(boxes), 2))
+    for i in range(len(boxes)):
+        box = boxes[i]
+        for k in range(len(box)):
+            limits, inside, _ = best_ranges(_histograms_in(rows, box, k, (box[k, 0],)), rule)
+            box[k, 1], box[k, 2] = limits[0, 0], limits[0, 1]
+            sums[i, 0], sums[i, 1] = inside[0, 0], inside[0, 1]
+    return deviances(sums, rule)
