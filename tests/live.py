@@ -262,8 +262,9 @@ class Visitor:
         """Wait until the server has answered everything, and the figures have been painted."""
         page = self.page
         expect(page.locator(".page")).to_have_attribute("aria-busy", "false")
-        plots = page.locator("figure:not(.absent) .bk-Figure")
-        expect(plots).to_have_count(page.locator("figure:not(.absent)").count())
+        expect(
+            page.locator("figure:not(.absent)", has_not=page.locator(".bk-Figure"))
+        ).to_have_count(0)
         page.evaluate("new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))")
         page.wait_for_function(PAINTED)
         return self

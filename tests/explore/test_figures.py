@@ -13,6 +13,7 @@ from wasserlab.explore.figures import Slot
 from wasserlab.explore.scheduling import Frame
 from wasserlab.plots import curves
 from wasserlab.plots.landmarks import gram
+from wasserlab.plots.spectra import Spectrum, spectrum
 from wasserlab.plots.style import to_bokeh
 
 
@@ -74,3 +75,11 @@ def test_axes_that_follow_the_data_do_not_outlive_them():
     for top in (1, 1000):
         slot.show(partial(curves, {"": ([0, 1], [0, top])}, "x", "y"))
         assert top <= shown(slot).y_range.end < 2 * top
+
+
+def test_a_spectrum_is_shown_with_its_ratio_and_has_room_for_both():
+    slot, events = Slot(), ([0.5, 1.5, 1.5], 1)
+    slot.show(partial(spectrum, Spectrum.of(events, events, [0, 1, 2]), "x"))
+    panels = list(slot.box.get_root(Document()).select({"type": Plot}))
+    assert {each.yaxis[0].axis_label for each in panels} == {"events per bin", "ratio"}
+    assert slot.height == sum(each.height for each in panels)

@@ -16,6 +16,7 @@ from urllib.parse import parse_qsl
 import panel as pn
 import param
 
+from ..plots.style import HEIGHT
 from . import address
 from .controls import Control, control_for
 from .figures import Slot
@@ -279,6 +280,7 @@ class Explorer(pn.viewable.Viewer):
             "progress": self._progress,
             "stale": sorted(self._stale),
             "absent": sorted(self._absent),
+            "tall": {name: s.height for name, s in self._slots.items() if s.height > HEIGHT},
         }
         self._page.formula = typeset(view.pop("formula"))
         self._page.news.view = view

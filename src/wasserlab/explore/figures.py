@@ -58,6 +58,8 @@ class Slot:
         size = {"sizing_mode": "stretch_both", "margin": 0}
         self.pane = pn.pane.HoloViews(None, backend="bokeh", linked_axes=False, **size)
         self.box = pn.Column(self.pane, **size)
+        #: The height in pixels that the figure on show asks for.
+        self.height = 0
         self._recipe: Any = None
         self._drawing: Drawing | None = None
         self._plots: list[Any] = []  # One for each notebook cell that shows the page.
@@ -84,6 +86,13 @@ class Slot:
 
     def _build(self, figure: Any, built: Drawing | None) -> None:
         self._plots = []
+        if isinstance(
+            figure, hv.Layout
+        ):  # A spectrum above its ratio. Each panel keeps its height.
+            self.height = sum(_options(panel)["height"] for panel in figure)
+            self.pane.object = figure
+            return
+        self.height = _options(figure).get("height", 0)
         # HoloViews keeps hooks in a global store, which must not keep a closed page alive.
         hooks = [*_options(figure).get("hooks", ()), partial(Slot._adopt, proxy(self), built)]
         self.pane.object = figure.opts(backend="bokeh", hooks=hooks)

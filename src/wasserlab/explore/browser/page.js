@@ -184,6 +184,7 @@ export function render({model}) {
     for (const [name, figure] of figures) {
       figure.classList.toggle("stale", isStale(name));
       figure.classList.toggle("absent", view.absent.includes(name));
+      figure.style.setProperty("--tall", `${view.tall[name] ?? 0}px`);
     }
     fill(cautions, view.cautions, (all) => all.map((text) => element("p", {}, `Caution: ${text}`)));
     fill(sections, view.sections, (all) => all.map(reportSection));
