@@ -2,6 +2,8 @@ import gzip
 import io
 import json
 import re
+from base64 import b64encode
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -82,6 +84,18 @@ def test_every_refused_file_of_a_drop_is_named(page):
             page.receive(piece | {"name": names[-1], "continued": i > 0})
     with pytest.raises(ValueError, match=r"^d\.exe"):
         page.receive(piece | {"name": "d.exe"})
+
+
+@pytest.mark.parametrize("end", [{}, {"name": "c.exe"}, {"unreadable": "it has gone"}])
+def test_a_drop_is_read_once_it_ends_however_it_ends(page, end):
+    data = b64encode(b"x\n1\n2\n4\n").decode()
+    piece = {"upload": "data", "name": "c.csv", "data": data, "first": True, "last": True}
+    for name in ("a.csv", "b.csv"):
+        page.receive(piece | {"name": name, "more": True})
+    assert page.reading is None and ["Run", False] in page.describe()["actions"]
+    with suppress(ValueError):
+        page.receive(end if "unreadable" in end else piece | end)
+    assert f"{2 if end else 3} clouds" in read(page)
 
 
 def test_choices_outlast_a_new_file_and_a_preset_but_not_their_files(page, tmp_path):

@@ -21,7 +21,7 @@ MAX_MEMORY_BYTES = 2 * 10**9
 _POLL_SECONDS = 0.05
 # A fork server imports the package once, so that each job starts in milliseconds. Windows has none.
 _PROCESSES: Any = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-multiprocessing.set_forkserver_preload([f"{__package__}.calls"])
+multiprocessing.set_forkserver_preload([f"{__package__}.forked"])
 
 
 class Job:
@@ -42,7 +42,7 @@ class Job:
         ours, theirs = _PROCESSES.Pipe(duplex=False)
         process = _PROCESSES.Process(target=_serve, args=(work, folder, theirs), daemon=True)
         try:
-            # While a visitor types or drops files, most jobs are replaced before they have begun.
+            # While a visitor types, most jobs are replaced before they have begun.
             if not self._cancelled.wait(_POLL_SECONDS):
                 with theirs:
                     process.start()

@@ -129,6 +129,7 @@ class YourDataExplorer(Explorer):
     files = param.Parameter((), precedence=-1, doc="The uploads to examine")
     reference = param.Parameter((), precedence=-1, doc="The normal uploads")
     samples = param.Parameter((), precedence=-1, doc="The uploaded sheet")
+    arriving = param.Parameter(False, precedence=-1, doc="Whether a drop has more files to come")
     reading = param.Parameter(None, precedence=-1, doc="The job that previews these settings")
     stage = param.Parameter(None, precedence=-1, doc="The run of these settings, or why it ended")
     chosen = param.Parameter(None, precedence=-1, doc="The circled cloud, if not the oddest")
@@ -147,7 +148,7 @@ class YourDataExplorer(Explorer):
 
     def compute(self, state: Any) -> Iterator[Frame]:
         if state.reading is None:
-            yield Frame(reading=_WELCOME)
+            yield Frame(reading="Receiving the files…" if state.arriving else _WELCOME)
             return
         while not state.reading.done.wait(0.2):
             yield Frame(progress=("Reading", state.reading.progress[1]))
@@ -185,7 +186,7 @@ class YourDataExplorer(Explorer):
         running = isinstance(self.stage, Job) and not self.stage.done.is_set()
         actions = [["Run", self._can_run() and not running], ["Cancel", running]]
         actions += [[name, True] for name in self._downloads()]
-        if not (self.files or self.reference or self.samples):
+        if not (self.files or self.reference or self.samples or self.arriving):
             actions += [[name, True] for name in EXAMPLES]
         drops = [
             {"area": area, "label": label, "help": words}
@@ -221,6 +222,7 @@ class YourDataExplorer(Explorer):
             case {"upload": str(area), "name": str(name), "first": first, "last": last}:
                 if not message.get("continued"):
                     self._refused = []
+                self.arriving = bool(message.get("more"))
                 try:
                     self.add_file(area, name, b64decode(message["data"]), first=first, last=last)
                 except ValueError as error:
@@ -232,6 +234,8 @@ class YourDataExplorer(Explorer):
                     self.uploads.remove(area, name)
                 self._list_files()
             case {"unreadable": str(why)}:
+                self.arriving = False
+                self._list_files()
                 raise ValueError(f"The browser could not read a file: {why}")
             case {"act": str(name)} if name in EXAMPLES:
                 self.use_example(name)
@@ -250,9 +254,9 @@ class YourDataExplorer(Explorer):
     def add_file(self, area: str, name: str, data: bytes, **piece: bool) -> None:
         """Take a file, or a piece of one, for the "data", "reference" or "sheet" area."""
         # A visitor's own files must never be judged against synthetic ones.
-        for each in self._example & {*self.files, *self.reference, *self.samples}:
-            self.uploads.remove(each.path.parent.name, each.path.name)
-        self._list_files()
+        while self._example:
+            path = self._example.pop().path
+            self.uploads.remove(path.parent.name, path.name)
         try:
             self.uploads.receive(area, name, data, **piece)
         finally:
@@ -292,6 +296,8 @@ class YourDataExplorer(Explorer):
         self.choices = self.choices | values
 
     def _list_files(self) -> None:
+        if self.arriving:  # Each change would read all the files so far, and hold up the next one.
+            return
         held = {name: self.uploads.files(area) for area, (name, *_) in _AREAS.items()}
         changes: dict[str, Any] = {k: v for k, v in held.items() if v != getattr(self, k)}
         if self.choices and self._chosen_for.isdisjoint(held["files"]):
@@ -303,7 +309,7 @@ class YourDataExplorer(Explorer):
         if self.reading is not None:
             self.reading.cancel()
         self._forget_run()
-        if not self.files:
+        if self.arriving or not self.files:
             self.reading = None
             return
         look = partial(call_for(self).preview, files_to_look_at(self), obstacle(self))

@@ -19,7 +19,8 @@ async function upload(area, files, page) {
       page.announce(`Sending ${file.name}`, start / (file.size || 1));
       const data = await asBase64(file.slice(start, start + PIECE_BYTES));
       const piece = {first: start === 0, last: start + PIECE_BYTES >= file.size};
-      await page.send({upload: area, name: file.name, size: file.size, data, continued, ...piece});
+      const drop = {continued, more: file !== files.at(-1)};
+      await page.send({upload: area, name: file.name, size: file.size, data, ...drop, ...piece});
       continued = true;
       if (page.view.receiving !== file.name) break;
     }
