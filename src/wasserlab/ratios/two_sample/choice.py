@@ -99,7 +99,7 @@ def sharpest(model: Model, toys: Toys) -> Profile:
 
     A narrow kernel resolves the variations' sampling noise, which shrinks its pulls.
     """
-    profiles = toys.profiles()
+    profiles = toys.profiles
     errors = np.array([profile.errors for profile in profiles])
     loss = np.maximum((errors / errors.min(axis=0)).max(axis=1), NEARLY_AS_WELL)
     return profiles[np.lexsort([[kernel.gamma for kernel in model.kernels], loss])[0]]

@@ -41,16 +41,20 @@ class Comparison:
     def result(self) -> TwoSampleResult:
         """Run the test."""
         if self.model.declared.names:
-            return self._with_uncertainties()
-        toys = choose_toys(self.model, self.samples.data, self.samples.design)
-        place, null = self._placed(toys)
-        return self._located(self._described(self.model, toys, place, null), toys, null)
+            result = self._with_uncertainties()
+        else:
+            toys = choose_toys(self.model, self.samples.data, self.samples.design)
+            place, null = self._placed(toys)
+            result = self._located(self._described(self.model, toys, place, null), toys, null)
+        # Placeholders are judged last. They are a true difference between files, which has a place.
+        said = remarks.extreme_values(
+            self.samples.reference, self.samples.data, result.p_value <= 0.05
+        )
+        return replace(result, remarks=result.remarks + said)
 
     def _located(self, result: TwoSampleResult, toys: Toys, null: Null) -> TwoSampleResult:
-        """Say where the samples differ, unless there is not even a hint that they do."""
-        # A placeholder is a true difference between the files, and a monitor must name it.
-        doubts = [each for each in result.remarks if each.code != "extreme-values"]
-        if round(result.z, 1) < HINT_Z or objects(doubts):
+        """Say where the samples differ, unless there is no hint of it, or the test is unsound."""
+        if round(result.z, 1) < HINT_Z or objects(result.remarks):
             return result
         data, design = self.samples.data, self.samples.design
         if not result.views:
@@ -109,16 +113,14 @@ class Comparison:
 
     def _on_the_samples(self, toys: Toys, place: Placement) -> Remarks:
         reference, data, settings = self.samples.reference, self.samples.data, self.model.settings
-        differ = place.p_value <= 0.05
         said = self.samples.remarks
         found = round(place.z, 1) >= EVIDENCE_Z
         said += remarks.shared_events(self.samples.shared, found)
         said += remarks.dimmed(self.samples.dimmed, found)
         said += remarks.collapsed(self.samples.inflation.in_data, found)
         said += remarks.pulled_in(self.model.space.limits is not None)
-        said += remarks.extreme_values(reference, data, differ)
         said += remarks.expected_as_rows(data, settings.expected)
-        if differ and self.samples.design is None:
+        if place.p_value <= 0.05 and self.samples.design is None:
             said += remarks.steps(reference, data)
         if isinstance(toys, GaussianToys):
             said += remarks.heavy_weights(reference, data)
@@ -138,7 +140,7 @@ class Comparison:
 
         fit = sharpest(model, toys)
         pulls = dict(zip(names, fit.pulls.tolist(), strict=True))
-        cubics = cubic_terms(toys.profiles())
+        cubics = cubic_terms(toys.profiles)
         # Beyond its three points a poor parabola can fake a signal, and in the toys it can hide one.
         may_fake = approximation_fails(cubics, fit.offsets)
         hidden = place.z < EVIDENCE_Z <= without.z

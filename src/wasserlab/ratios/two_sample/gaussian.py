@@ -22,6 +22,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from ..._checks import Floats
 from ...kernels.feature_map import row_blocks
+from ..solvers.linear import weighted_gram
 from ..views.contrast import Contrast
 from .model import Model
 from .profile import Outcome
@@ -83,10 +84,10 @@ class ScoreTest:
         self._curvatures = [each.copy() for each in self._metrics]
         for at, phi in blocks():
             centred = phi - mean
-            covariance += (centred.T * variance[at]) @ centred
+            covariance += weighted_gram(centred, variance[at])
             for j, width in enumerate(self._widths):
-                self._metrics[j] += (centred[:, width].T * metric[at]) @ centred[:, width]
-                self._curvatures[j] += (phi[:, width].T * density[at]) @ phi[:, width]
+                self._metrics[j] += weighted_gram(centred[:, width], metric[at])
+                self._curvatures[j] += weighted_gram(phi[:, width], density[at])
         # All widths are drawn together, since they see the same events. Each feature is first put
         # in units of its noise, so that dropping negative eigenvalues treats all alike.
         unit = np.sqrt(np.concatenate([np.diag(each) for each in self._metrics]))

@@ -155,9 +155,10 @@ class _Problem:
             if split.outcome is not None:
                 # The reference's own noise stretches t by this factor.
                 self._stretch = 1 + self.scale * pool.dispersion
-                covariance = 2 * self._stretch * block_diag(hessian, of_overflow)
+                whole = np.pad(hessian, (0, 1))
+                whole[-1, -1] = of_overflow
                 self.profile = split.outcome.profile(
-                    pool.gamma, self.difference, covariance, split.expected
+                    pool.gamma, self.difference, 2 * self._stretch * whole, split.expected
                 )
                 self.difference += self.profile.change
             if pool.newton_steps == 1:

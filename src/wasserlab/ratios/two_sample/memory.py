@@ -55,15 +55,17 @@ class Memory:
         correlations = (
             np.mean(series**2, axis=(0, 1)) - np.mean(np.diff(series, axis=1) ** 2, axis=(0, 1)) / 2
         )
-        covariance = _autocovariance(series)
+        centred = series - series.mean(axis=1, keepdims=True)
+        of_neighbours = _typical(np.einsum("stj,stj->sj", centred[:, 1:], centred[:, :-1]) / length)
         noise = 1.1 / np.sqrt(count * length) * -special.ndtri(FALSE_FINDS / series.shape[2])
-        remembers = covariance[1] > max(noise, SLIGHT)
+        remembers = of_neighbours > max(noise, SLIGHT)
         if count == 1 or not remembers.any():
             return cls(float(correlations.max()))
         if length >= 2 * STRETCH and not _remembers_briefly(series[..., remembers]):
             return cls(stepwise=True)
-        lag = int(np.argmax(covariance[:, remembers] < SLIGHT / 2, axis=0).max())
-        endless = covariance[0, remembers].min() < LEAST_WITHIN
+        covariance = _autocovariance(centred[..., remembers])
+        lag = int(np.argmax(covariance < SLIGHT / 2, axis=0).max())
+        endless = covariance[0].min() < LEAST_WITHIN
         slow = np.flatnonzero(unsorted)[remembers.reshape(2, -1).any(axis=0)]
         columns = tuple(slow.tolist())
         return cls(float(correlations[remembers].max()), lag, bool(endless), columns=columns)
@@ -88,18 +90,24 @@ class Memory:
 
 def rank_scores(rows: Floats) -> Floats:
     """Return each column's ranks and their squares, which show a slow change of place or of width."""
-    ranks = stats.rankdata(rows, axis=0)
+    # This is SciPy's `rankdata`, without the stable sort that makes it three times as slow.
+    tallies = (np.unique(column, return_inverse=True, return_counts=True) for column in rows.T)
+    ranks = np.array([(np.cumsum(counts) - counts / 2)[which] for _, which, counts in tallies]).T
     ranks -= ranks.mean(axis=0)
     both = np.hstack([ranks, ranks**2 - np.mean(ranks**2, axis=0)])
     return both / np.maximum(both.std(axis=0), 1e-9)
 
 
-def _autocovariance(series: Floats) -> Floats:
-    """Return it for each lag and column, within segments, leaving out the most unusual of those."""
-    length = series.shape[1]
-    spectrum = fft.rfft(series - series.mean(axis=1, keepdims=True), 2 * length, axis=1)
-    within = fft.irfft(np.abs(spectrum) ** 2, axis=1)[:, :length] / length
-    return stats.trim_mean(within, 0.2, axis=0)
+def _autocovariance(centred: Floats) -> Floats:
+    """Return it for each lag and column, within segments."""
+    length = centred.shape[1]
+    spectrum = fft.rfft(centred, 2 * length, axis=1)
+    return _typical(fft.irfft(np.abs(spectrum) ** 2, axis=1)[:, :length] / length)
+
+
+def _typical(of_segments: Floats) -> Floats:
+    """Average over the segments, leaving out the most unusual."""
+    return stats.trim_mean(of_segments, 0.2, axis=0)
 
 
 def _remembers_briefly(series: Floats) -> bool:

@@ -99,16 +99,16 @@ def _mean_features(
 ) -> list[Floats]:
     """Return for each kernel the mean features in a first row, and replicas of their noise below."""
     shares = weights / weights.sum()
-    sums = [np.zeros((REPLICAS + 1, kernel.features.rank)) for kernel in kernels]
-    totals = np.zeros(REPLICAS + 1)
-    for rows in row_blocks(len(x), REPLICAS):
+    maps, totals = [kernel.features for kernel in kernels], np.zeros(REPLICAS + 1)
+    sums = [np.zeros((REPLICAS + 1, len(each.projection))) for each in maps]
+    for rows in row_blocks(len(x), len(maps[-1].centres)):
         w = shares[rows, None] * np.column_stack([np.ones(len(x[rows])), signs[events[rows]]])
         totals += w.sum(axis=0)
-        for kernel, each in zip(kernels, sums, strict=True):
-            each += w.T @ kernel.features(x[rows])
+        for features, each in zip(maps, sums, strict=True):
+            each += w.T @ features.kernel(x[rows], features.centres)
     for each in sums:
         each[1:] -= np.outer(totals[1:], each[0])
-    return sums
+    return [each @ features.projection for features, each in zip(maps, sums, strict=True)]
 
 
 def _differences(values: Floats) -> Floats:

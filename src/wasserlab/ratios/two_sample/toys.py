@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -45,8 +45,9 @@ class Toys(ABC):
         of_kernels = [fit.t / inflation.overall for fit in self.observed]
         return of_kernels + self.seen.deflated(inflation.local).statistics()
 
+    @cached_property
     def profiles(self) -> list[Profile]:
-        """Return the data's fit of the nuisance parameters at each kernel width."""
+        """The data's fit of the nuisance parameters at each kernel width."""
         return [fit.profile for fit in self.observed if fit.profile is not None]
 
     @abstractmethod
@@ -97,7 +98,7 @@ class RandomRows:
             order = rng.permutation(len(self.rows))
             edges = np.cumsum(self.chances[order])
             positions = (rng.random() + np.arange(n)) * edges[-1] / max(n, 1)
-            drawn = np.unique(order[np.searchsorted(edges, positions)])
+            drawn = np.flatnonzero(np.bincount(order[np.searchsorted(edges, positions)]))
         return Split(self.rows[drawn], self.size if self.poisson else len(drawn))
 
 
@@ -144,9 +145,10 @@ class EventToys(SampledToys):
         self.observed = [kernel.fit([data])[0] for kernel in model.kernels]
         self.seen = model.views.of_split(data)
 
+    @cached_property
     def profiles(self) -> list[Profile]:
         if self._data.data is None:
-            return super().profiles()
+            return super().profiles
         # The rows that leave a weighted reference are its heavier ones, which would bias the pulls.
         whole = replace(self._data, removed=self._data.removed[:0])
         fits = [kernel.fit([whole])[0] for kernel in self.model.kernels]

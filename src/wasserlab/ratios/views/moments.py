@@ -103,13 +103,14 @@ class Moments(Encoded):
     def _scatter(self, rows: NDArray[Any], weights: NDArray[Any], sums: Floats) -> Floats:
         """Return Σ w (ψ − its mean)² for each entry ψ of u uᵀ, from the ``sums`` of w ψ."""
         squares = self._products(rows**2, weights)
-        return squares - 2 * self._mean * sums + self._mean**2 * weights.sum(dtype=np.float64)
+        return squares + self._mean * (self._mean * weights.sum(dtype=np.float64) - 2 * sums)
 
     def summarise(self) -> None:
-        self._total = float(self.weights[:, 0].sum(dtype=np.float64))
+        total = float(self.weights[:, 0].sum(dtype=np.float64))
         sums = [self._products(self.rows, weights) for weights in self.weights.T]
-        self._mean = sums[0] / self._total
+        self._mean = sums[0] / total
         self._scatters = [self._scatter(self.rows, self.weights[:, k], sums[k]) for k in (0, 1)]
+        self._least = np.abs(self._scatters[0]) / total / 3 + 1e-4  # A third of the usual variance.
 
     def _effects_of(self, varied: Varied) -> Floats:
         """Return each nuisance parameter's linear effect on the mean moments, then each quadratic."""
@@ -132,8 +133,7 @@ class Moments(Encoded):
             variance = self._scatter(rows, b, self._products(rows, b))
         variance -= contrast.skew * contrast.scales[0] * self._scatters[0]
         variance += contrast.scales[1] * self._scatters[1]
-        usual = contrast.variance * np.abs(self._scatters[0]) / self._total
-        variance = np.maximum(variance, usual / 3 + 1e-4 * contrast.variance)
+        variance = np.maximum(variance, contrast.variance * self._least)
         if len(self._effects):
             difference = self._unexplained(difference, variance, contrast)
         return difference, variance

@@ -57,7 +57,7 @@ class Regions(Encoded):
     def summarise(self) -> None:
         self._bitmaps, self._all = search.bitmaps(self.rows), np.arange(len(self.columns))
         everything = np.arange(len(self.rows)), self.weights.astype(np.float64)
-        self._sums = search.histograms(self.rows, self._all, *everything)
+        self._sums = search.histograms(self.rows, *everything)
         if self._has_grids:
             self._grids = search.grids(self.rows, *everything)
             self._pairs = np.column_stack(np.triu_indices(len(self.columns), 1))
@@ -70,10 +70,10 @@ class Regions(Encoded):
     def _candidates(self, contrast: Contrast) -> dict[View, tuple[Ints, Floats]]:
         """Return the boxes that each view has found, and their Z²."""
         listed, rule = (contrast.rows, contrast.values), contrast.rule
-        sums = contrast.with_reference(search.histograms(self.rows, self._all, *listed), self._sums)
+        sums = contrast.with_reference(search.histograms(self.rows, *listed), self._sums)
         limits, inside, _ = search.best_ranges(sums, rule)
         boxes, t = np.column_stack([self._all, limits])[:, None], search.deviances(inside, rule)
-        candidates = {CUMULATIVE: _cumulative(sums, contrast.variance), RANGE: (boxes, t)}
+        candidates = {CUMULATIVE: search.cumulative(sums, contrast.variance), RANGE: (boxes, t)}
         if BOXES[0] not in self.views:
             return candidates
         rows = self.rows, self._bitmaps, search.everywhere(self.weights, contrast.scales, *listed)
@@ -93,7 +93,7 @@ class Regions(Encoded):
 
     def look(self, contrast: Contrast) -> Look:
         found = self._candidates(contrast)
-        t = [float(found[view][1].max()) for view in self.views]
+        t = [max(found[view][1].tolist()) for view in self.views]
         return Look(t, partial(self._leads, found))
 
     def _leads(self, candidates: dict[View, tuple[Ints, Floats]]) -> Iterator[Lead]:
@@ -104,14 +104,3 @@ class Regions(Encoded):
                     edges = np.r_[-np.inf, self._edges[j], np.inf]
                     limits[int(self.columns[j])] = edges[first], edges[end]
                 yield Lead(view, t[k], tuple(limits), partial(counted, limits))
-
-
-def _cumulative(sums: Floats, variance: float) -> tuple[Ints, Floats]:
-    """Return each column's range up to its largest gap, and Cramér and von Mises's statistic.
-
-    That is scaled so that its tail is the one of a Z².
-    """
-    squares = np.cumsum(sums[..., 0], axis=1) ** 2
-    t = np.pi**2 * np.sum(squares * sums[..., 1], axis=1) / variance**2
-    columns = np.arange(len(sums))
-    return np.column_stack([columns, 0 * columns, 1 + squares.argmax(axis=1)])[:, None], t

@@ -90,16 +90,34 @@ def _counted(difference: float, squares: float, ratio: float) -> float:
 
 
 @compiled()
-def histograms(bins: Array, columns: Ints, rows: Ints, values: Floats) -> Floats:
-    """Sum the two ``values`` of each of the ``rows``, in each bin of some ``columns``."""
-    sums = np.zeros((len(columns), BINS, 2))
-    for k in range(len(rows)):
-        row, a, square = np.uint64(rows[k]), values[k, 0], values[k, 1]
-        for j in range(len(columns)):
-            b = bins[row, np.uint64(columns[j])]
-            sums[j, b, 0] += a
-            sums[j, b, 1] += square
+def histograms(bins: Array, rows: Ints, values: Floats) -> Floats:
+    """Sum the two ``values`` of each of the ``rows``, in each bin of each column."""
+    sums = np.zeros((bins.shape[1], BINS, 2))
+    for first in range(0, bins.shape[1], 16):  # The sums of so many columns stay in the cache.
+        some = sums[first : first + 16]
+        for k in range(len(rows)):
+            own, a, square = bins[rows[k], first : first + 16], values[k, 0], values[k, 1]
+            for j in range(len(own)):
+                some[j, own[j], 0] += a
+                some[j, own[j], 1] += square
     return sums
+
+
+@compiled()
+def cumulative(sums: Floats, variance: float) -> tuple[Ints, Floats]:
+    """Return each column's range up to its largest gap, and Cramér and von Mises's statistic.
+
+    That is scaled so that its tail is the one of a Z².
+    """
+    boxes, t = np.zeros((len(sums), 1, 3), np.int64), np.zeros(len(sums))
+    for j in range(len(sums)):
+        gap, largest, boxes[j, 0, 0] = 0.0, -1.0, j
+        for b in range(BINS):
+            gap += sums[j, b, 0]
+            t[j] += (np.pi * gap / variance) ** 2 * sums[j, b, 1]
+            if gap**2 > largest:
+                largest, boxes[j, 0, 2] = gap**2, b + 1
+    return boxes, t
 
 
 @compiled()
@@ -204,8 +222,8 @@ def everywhere(weights: Array, scales: tuple[float, float], rows: Ints, listed: 
 
 
 @compiled()
-def _histograms_in(rows: Rows, box: Ints, but: int, columns: Ints) -> Floats:
-    """Return :func:`histograms` of the rows that lie within all ranges of a ``box`` ``but`` one."""
+def _histograms_in(rows: Rows, box: Ints, but: int, columns: Any) -> Floats:
+    """Return the ``columns``' histograms of the rows within all ranges of a ``box`` ``but`` one."""
     bins, below, values = rows
     marks = below[0, BINS].copy()
     for k in range(len(box)):
