@@ -108,7 +108,7 @@ class KernelStatistic:
         for marks, split in zip(kept, splits, strict=True):
             marks[split.removed] = False
         single, sums = betas.astype(np.float32), np.zeros(len(splits))
-        for rows in row_blocks(len(self.phi), 4 * len(splits)):
+        for rows in row_blocks(*self.phi.shape):
             f = single[:, :-1] @ self.phi[rows].T
             f[:, self.overflows[rows]] += single[:, -1:]
             f *= kept[:, rows]

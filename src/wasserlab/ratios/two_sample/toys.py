@@ -20,7 +20,8 @@ from .profile import Profile
 from .statistic import Fit, Split, Statistic
 from .viewing import Seen
 
-BATCH = 20
+#: A batch of toys shares one pass over the reference, so it is larger if there are many.
+BATCH, LARGE_BATCH, MANY_TOYS = 20, 48, 400
 #: No row may be in more than this share of the toys, or they would hardly differ.
 MAX_CHANCE = 0.75
 
@@ -182,7 +183,8 @@ class InterpolatedToys(EventToys):
 def run_toys(model: Model, sampler: Sampler, numbers: range) -> Iterator[tuple[Floats, bool]]:
     """Yield the toys with these ``numbers`` in batches, as :meth:`Toys.batches` does."""
     seeds, settings = [[model.seed, toy] for toy in numbers], model.settings
-    tasks = [(model.statistics, sampler, seeds[cut]) for cut in blocks(len(seeds), BATCH)]
+    cuts = blocks(len(seeds), BATCH if len(seeds) < MANY_TOYS else LARGE_BATCH)
+    tasks = [(model.statistics, sampler, seeds[cut]) for cut in cuts]
     return parallel_map(
         _run_batch, tasks, n_jobs=settings.n_jobs, label="toys", progress=settings.progress
     )

@@ -93,13 +93,12 @@ def _counted(difference: float, squares: float, ratio: float) -> float:
 def histograms(bins: Array, rows: Ints, values: Floats) -> Floats:
     """Sum the two ``values`` of each of the ``rows``, in each bin of each column."""
     sums = np.zeros((bins.shape[1], BINS, 2))
-    for first in range(0, bins.shape[1], 16):  # The sums of so many columns stay in the cache.
-        some = sums[first : first + 16]
-        for k in range(len(rows)):
-            own, a, square = bins[rows[k], first : first + 16], values[k, 0], values[k, 1]
-            for j in range(len(own)):
-                some[j, own[j], 0] += a
-                some[j, own[j], 1] += square
+    for k in range(len(rows)):
+        row, a, square = np.uint64(rows[k]), values[k, 0], values[k, 1]
+        for j in range(bins.shape[1]):
+            b = bins[row, j]
+            sums[j, b, 0] += a
+            sums[j, b, 1] += square
     return sums
 
 
@@ -154,16 +153,16 @@ def grids(bins: Array, rows: Ints, values: Array) -> Array:
     for k in range(len(rows)):
         for j in range(d):
             cells[j, k] = bins[np.uint64(rows[k]), j] // CELL
-    # As one complex number, both values take a single addition.
-    both = values[:, 0] + 1j * values[:, 1]
-    sums, pair = np.zeros((d * (d - 1) // 2, CELLS * CELLS), np.complex128), 0
+    sums, pair = np.zeros((d * (d - 1) // 2, CELLS * CELLS, 2)), 0
     for i in range(d):
         for j in range(i + 1, d):
             grid, first, second = sums[pair], cells[i], cells[j]
             for k in range(len(rows)):
-                grid[np.uint8(first[k] * CELLS + second[k])] += both[k]
+                cell, a, square = np.uint8(first[k] * CELLS + second[k]), values[k, 0], values[k, 1]
+                grid[cell, 0] += a
+                grid[cell, 1] += square
             pair += 1
-    return sums.view(np.float64).reshape(-1, CELLS, CELLS, 2)
+    return sums.reshape(-1, CELLS, CELLS, 2)
 
 
 @compiled()
