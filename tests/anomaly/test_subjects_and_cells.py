@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
 from wasserlab import Clouds, KnnLPE, OneClassMeasureSVM
 from wasserlab.anomaly import OddCells
+from wasserlab.anomaly.cells import _kth_distance
 from wasserlab.datasets import synthetic_cohort
 
 RNG = np.random.default_rng(0)
@@ -83,3 +86,12 @@ def test_the_words_name_the_columns_that_no_normal_population_shares():
     patient = tube(*[large] * 6, small, *[blasts] * 3) + rng.normal(0, [0, 0, 0.6], (1000, 3))
     cells = OddCells(random_state=0).fit(normal).mark(patient)
     assert np.abs(cells.shifts).argmin() == 2 and "CD45 low" in str(cells)
+
+
+@given(st.integers(1, 300), st.integers(0, 299), st.integers(0, 3))
+def test_the_kth_distance_is_that_of_a_full_sort_with_or_without_ties(n, place, digits):
+    cells, others = np.split(np.random.default_rng(n).normal(size=(n + 40, 2)).round(digits), [40])
+    expected = np.sort(cdist(cells, others, "sqeuclidean"))[:, place % n]
+    np.testing.assert_allclose(
+        _kth_distance(cells, others, place % n + 1) ** 2, expected, atol=1e-5
+    )

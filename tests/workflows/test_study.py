@@ -233,6 +233,17 @@ def test_cells_are_compared_within_batches_and_in_both_directions():
     assert excess.cells.share < 0.1
 
 
+def test_skipping_the_clear_cells_of_many_people_keeps_the_marks(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(2, 60, 100, 2))
+    points[1, :, :30] += 2
+    arguments = list(map(wl.Clouds, points)), [None, None], [None, None], 0
+    expected = excess_cells(*arguments)
+    monkeypatch.setattr("wasserlab.anomaly.excess._MANY_CELLS", 4000)
+    for ours, theirs in zip(excess_cells(*arguments), expected, strict=True):
+        assert np.mean(ours.cells.marked != theirs.cells.marked) < 0.002
+        assert ours.cells.interval == pytest.approx(theirs.cells.interval, abs=0.005)
+
+
 def test_cells_of_saved_clouds_are_numbered_within_their_cloud():
     save_clouds(wl.read_clouds("ill"), "ill.npz")
     cells = scan("ill.npz", reference="healthy").cells.table()

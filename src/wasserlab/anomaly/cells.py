@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 
 from .._checks import Floats, Seed, group_codes, integer_seed
 from .._columns import Columns
+from .._compiled import compiled
 from .._scale import Scale
 from ..clouds import CloudLike, Clouds, as_cloud, as_clouds
 from ..parallel import blocks
@@ -25,6 +26,7 @@ _OWN_CELLS, _NORMAL_CELLS = 2000, 4000
 _NEIGHBOURHOOD = 0.01  # Densities are measured over this share of a sample, or five cells.
 _CHECKED_SAMPLES, _FALSE_SHARE = 10, 0.003
 _CLEAR_SHIFT, _SIZE_STEP = 0.5, 0.8
+_GROUP = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,14 +190,57 @@ def log_density_ratio(at: Floats, own: Floats, normal: Floats, *, shared: int = 
 def _kth_distance(cells: Floats, others: Floats, k: int) -> Floats:
     """Return each cell's distance to its k-th nearest of the others, in single precision."""
     x, y = (each.clip(-1e12, 1e12).astype(np.float32) for each in (cells, others))
-    # ‖x − y‖² − ‖x‖² is the product of (x, 1) and (−2y, ‖y‖²).
-    left, right = np.c_[x, np.ones_like(x[:, 0])], np.c_[-2 * y, np.sum(y**2, axis=1)].T.copy()
-    squares = (x**2).sum(axis=1).astype(np.float64)
-    for part in blocks(len(x), 64):
-        products = left[part] @ right
-        products.partition(k - 1)
-        squares[part] += products[:, k - 1]
-    return np.sqrt(squares.clip(0))
+    y = np.pad(y, [(0, -len(y) % _GROUP), (0, 0)], constant_values=1e14)
+    # ‖x − y‖² is the product of (x, 1, ‖x‖²) and (−2y, ‖y‖², 1).
+    left = np.c_[x, np.ones_like(x[:, 0]), np.sum(x**2, axis=1)]
+    right = np.c_[-2 * y, np.sum(y**2, axis=1), np.ones_like(y[:, 0])].T.copy()
+    squares = np.empty(len(x), np.float32)
+    for part in blocks(len(x), 32):
+        # Positive floats have the order of their bits, read as integers.
+        bits = (left[part] @ right).view(np.int32).reshape(-1, _GROUP, len(y) // _GROUP)
+        _kth_smallest(bits, k, squares[part].view(np.int32))
+    return np.sqrt(squares, dtype=np.float64)
+
+
+@compiled()
+def _kth_smallest(tables: NDArray[np.int32], k: int, result: NDArray[np.int32]) -> None:
+    """Find the k-th smallest entry of each table, or 0 if that is negative.
+
+    It lies in one of the k columns whose minima are smallest, so only those are searched.
+    """
+    minima, columns = np.empty(tables.shape[2], np.int32), np.empty(tables.shape[2], np.uint32)
+    entries = np.empty(tables[0].size, np.int32)
+    for i, table in enumerate(tables):
+        for j in range(len(minima)):
+            least = table[0, j]
+            for row in range(1, _GROUP):
+                least = min(least, table[row, j])
+            minima[j] = least
+        bound, chosen, kept = _bound_of(minima, k), np.uint64(0), np.uint64(0)
+        for j in range(len(minima)):
+            columns[chosen] = j
+            chosen += np.uint64(minima[j] <= bound)
+        for j in columns[:chosen]:
+            for row in range(_GROUP):
+                entries[kept] = table[row, j]
+                kept += np.uint64(table[row, j] <= bound)
+        bound, result[i] = _bound_of(entries[:kept], k), 0
+        for entry in entries[:kept]:
+            result[i] = max(result[i], entry if entry <= bound else 0)
+
+
+@compiled()
+def _bound_of(values: NDArray[np.int32], k: int) -> np.int32:
+    """Bisect for a bound of 0 or more that only the k smallest values meet, and their ties."""
+    low, high = 0, 2**31 - 1
+    while low < high:
+        middle, count = np.int32((low + high) // 2), np.int32(0)
+        for j in range(len(values)):
+            count = np.int32(count + (values[j] <= middle))
+        if count == k:
+            return middle
+        low, high = (int(middle) + 1, high) if count < k else (low, int(middle))
+    return np.int32(high)
 
 
 def pooled(

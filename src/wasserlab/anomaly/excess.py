@@ -20,6 +20,7 @@ from .evaluation import auc_interval
 EXCESS, HALVINGS = 3.0, 8
 GROUPS = ("reference", "data")
 _GROUP_CELLS, _PERSON_CELLS = 3000, 500
+_MANY_CELLS, _DOUBT = 50_000, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +53,20 @@ def excess_cells(
     in_data, batch = (people["group"] == "data").to_numpy(), pd.factorize(people["batch"])[0]
     scaled = Scale.of(points[~in_data[owner]]).apply(points)
     scores = np.empty((HALVINGS, len(points)))
-    for row in scores:
+    # Among many people, two halvings settle most cells. Some go on, to show how halvings differ.
+    always = np.arange(len(points)) % (1 + len(points) // _MANY_CELLS) == 0
+    wanted = np.ones(len(points), bool)
+    for done, row in enumerate(scores):
+        if done >= 2:
+            row[:] = scores[:done].mean(axis=0)
+            wanted = always | (np.abs(np.abs(row) - np.log(EXCESS)) < _DOUBT)
         first_half = _halved(people["identity"].to_numpy(), in_data, batch, rng)[owner]
         for half in (first_half, ~first_half):
             sides = _alike_in_batches(~half, in_data[owner], batch[owner], rng)
             if len(sides[0]) < _PERSON_CELLS / 10:
                 return None
             reference, data = (scaled[side[:_GROUP_CELLS]] for side in sides)
-            row[half] = log_density_ratio(scaled[half], data, reference)
+            row[half & wanted] = log_density_ratio(scaled[half & wanted], data, reference)
     sides = _alike_in_batches(np.ones(len(points), bool), in_data[owner], batch[owner], rng)
     pairs = np.equal.outer(batch[~in_data], batch[in_data])
 
@@ -67,7 +74,11 @@ def excess_cells(
         # The first row is the mean of the halvings.
         signed = np.vstack([scores.mean(axis=0), scores]) * (1 if richer else -1)
         marked = signed > np.log(EXCESS)
-        shares = np.array([np.bincount(owner, each) for each in marked]) / np.bincount(owner)
+        counted = np.vstack([np.ones_like(always), *[always] * HALVINGS])
+        hits, totals = (
+            [np.bincount(owner, each) for each in x] for x in (marked & counted, counted)
+        )
+        shares = np.divide(hits, np.maximum(totals, 1))
         numbers = _numbers(shares[:, ~in_data], shares[:, in_data], pairs, richer)
         own, other, key = sides[richer], sides[1 - richer], f"{GROUPS[richer]}_share"
         cells = MarkedCells(
