@@ -1,6 +1,8 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from scipy.stats import kstest
@@ -174,3 +176,42 @@ def test_evaluation_matches_a_hand_count():
 
 def test_tied_scores_earn_nothing_from_the_order_of_the_sample():
     assert evaluate(np.zeros(1000), np.arange(1000) < 100).f1 < 0.2
+
+
+LARGE = {
+    "gaussian": lambda rng, n: rng.normal(size=(n, 2)),
+    "heavy tails": lambda rng, n: rng.standard_cauchy((n, 2)),
+    "two values": lambda rng, n: 1.0 * (rng.random((n, 2)) < 0.3),
+}
+
+
+@given(
+    st.sampled_from(list(LARGE)),
+    st.sampled_from([0, 0.03, 3]),
+    st.sampled_from([1e-50, 1, 1e50]),
+    st.booleans(),
+)
+def test_sketched_neighbours_keep_their_tolerance(kind, spread, unit, weighted):
+    rng = np.random.default_rng(0)
+    points = [LARGE[kind](rng, n) + rng.normal(1e4, spread, 2) for n in rng.integers(300, 600, 23)]
+    points[1], points[2], points[-1] = points[0], points[2][:1], points[3] + 1e-7
+    weights = [1.0 + np.arange(len(each)) % 3 for each in points] if weighted else None
+    clouds = wl.Clouds([unit * each for each in points], weights)
+    knn = wl.KnnLPE(3, slices=2, random_state=0, n_jobs=1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(search, "_LARGE", 100)
+        exact = clone(knn).set_params(approximate=False).fit(clouds[:20])
+        knn.fit(clouds[:20])
+    assert (knn.tolerance_, exact.tolerance_, knn.approximate_) == (1e-4, 0, False)
+    for find in (lambda fit: fit.neighbours_, lambda fit: fit.kneighbors(clouds[20:])):
+        np.testing.assert_allclose(find(knn).distances, find(exact).distances, rtol=1e-4)
+
+
+def test_large_samples_of_different_people_are_ranked_from_their_sketches_alone(monkeypatch):
+    rng, people = np.random.default_rng(0), np.arange(24) // 2
+    centres, sizes = rng.normal(size=(12, 3))[people], rng.integers(4000, 12_000, 24)
+    clouds = wl.Clouds(rng.normal(c, size=(n, 3)) for c, n in zip(centres, sizes, strict=True))
+    knn = wl.KnnLPE(slices=3, random_state=0, n_jobs=1)
+    expected = clone(knn).set_params(approximate=False).fit(clouds, subjects=people).p_values_
+    monkeypatch.setattr(search, "sliced_distances", None)
+    np.testing.assert_array_equal(knn.fit(clouds, subjects=people).p_values_, expected)

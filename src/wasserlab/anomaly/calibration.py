@@ -138,7 +138,7 @@ class Calibration:
         own, result = self.sample.sizes, self.held_out.copy()
         change = 1 / size - 1 / own
         larger, smaller = own > size * (1 + _SAME_SIZE), own < size * (1 - _SAME_SIZE)
-        steps = np.maximum(1, np.round(np.log(own / size) / np.log(_STEP))).astype(np.int64)
+        steps = np.maximum(1, np.round(np.abs(np.log(own / size)) / np.log(_STEP))).astype(np.int64)
         if own.min() >= _LARGE:  # Each step is slow here, and the noise is a small part of a score.
             steps += steps % 2
         for step in np.unique(steps[larger]):
@@ -147,7 +147,8 @@ class Calibration:
         if smaller.any():
             # A cloud cannot be grown. It loses the typical noise and keeps its own scatter, which
             # errs towards large p-values.
-            result[smaller] += max(np.median(self._noise(2)), 0) * change[smaller]
+            typical = np.median(self._noise(min(steps[smaller].max(), 2)))
+            result[smaller] += max(typical, 0) * change[smaller]
         return result
 
     def _noise(self, step: int) -> Floats:

@@ -14,7 +14,7 @@ from ..parallel import Progress, blocks
 from ..transport.neighbours import Neighbours, check_k, nearest
 from .base import Detector
 from .items import as_items
-from .search import make_search
+from .search import TOLERANCE, SketchedSearch, make_search
 
 
 class KnnLPE(Detector):
@@ -40,7 +40,7 @@ class KnnLPE(Detector):
         As in :func:`sliced_distances`.
     approximate : bool, optional
         Use approximate neighbours. By default, for more than 20,000 clouds, or as many rows in six
-        columns or more.
+        columns or more. With False, ``tolerance_`` is 0 too.
     match_sizes : bool, optional
         A small cloud lies far from all others through sampling noise alone. With this option, a
         cloud's p-value compares it with the fitted clouds subsampled to its own size. The scores do
@@ -52,7 +52,8 @@ class KnnLPE(Detector):
     offset_ : the value of ``score_samples`` below which a tenth of the fitted items lie.
     neighbours_ : ``.indices`` and ``.distances`` of those k neighbours.
     k_, approximate_, match_sizes_ : the settings that were used.
-    tolerance_ : the largest relative error in a distance, unless ``approximate_``. It is 0.
+    tolerance_ : the largest relative error in a distance, unless ``approximate_``. It is 0.0001
+        for 20 or more clouds of thousands of points that differ in size or have weights, or else 0.
     cautions_ : sentences on whatever in the fitted sample could change the result.
 
     Examples
@@ -66,8 +67,6 @@ class KnnLPE(Detector):
     Zhao and Saligrama, "Anomaly Detection with Score functions based on Nearest Neighbor Graphs",
     2009.
     """
-
-    tolerance_ = 0.0
 
     def __init__(
         self,
@@ -108,6 +107,7 @@ class KnnLPE(Detector):
             progress=self.progress,
         )
         self.approximate_ = self._search.approximate
+        self.tolerance_ = TOLERANCE if isinstance(self._search, SketchedSearch) else 0.0
         self._begin_calibration(sample, form, rng, subjects)
         owners = np.arange(n) if subjects is None else self._calibration.originals
         people, others = len(np.unique(owners)), int(n - np.bincount(owners).max())
@@ -132,7 +132,7 @@ class KnnLPE(Detector):
         """Return each item's k neighbours of other owners. If there are fewer, the last repeats."""
         # A fitted item is never its own neighbour, but a stand-in can find the item that it is for.
         wanted = min(self.k_ + np.bincount(owners).max(), len(owners)) - (stand_ins is None)
-        found = self._search.query(stand_ins, int(wanted))
+        found = self._search.query(stand_ins, int(wanted), owners)
         indices, distances = found.indices, found.distances
         for rows in blocks(len(owners), 2**14):  # In place, since a long table's are large.
             others = owners[indices[rows]] != owners[rows, None]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from math import isqrt
 from typing import Any, Protocol
 
@@ -17,19 +18,27 @@ from ..parallel import Progress, blocks, tracked
 from ..transport.directions import make_directions
 from ..transport.embedding import QuantileEmbedding
 from ..transport.neighbours import Neighbours, nearest, sliced_neighbours
+from ..transport.sketch import Sketches
+from ..transport.sliced import sliced_distances
 
 EXACT_UP_TO = 20_000
+TOLERANCE, _STAND_IN_TOLERANCE = 1e-4, 1e-2
+_FEW_CLOUDS, _LARGE = 20, 4000
 _FEW_COLUMNS = 5  # In so few, a tree finds the exact neighbours about as fast.
 _TREE_VISITS = 200
 _CANDIDATES = 10_000
 
 
 class Search(Protocol):
-    """Finds neighbours of new items, or with ``new=None`` of each fitted item among the others."""
+    """Finds neighbours of new items, or with ``new=None`` of each fitted item among the others.
+
+    With ``owners``, one for each fitted item, any new items stand in for the fitted ones. The caller
+    discards the neighbours that share an item's owner, so their distances need not be precise.
+    """
 
     approximate: bool
 
-    def query(self, new: Any, k: int) -> Neighbours: ...
+    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours: ...
 
 
 def make_search(
@@ -53,6 +62,10 @@ def make_search(
     directions = make_directions(sample.dim, slices, random_state=rng)
     if approximate or (approximate is None and len(sample) > EXACT_UP_TO):
         return ApproximateSearch(sample, directions, rng, n_jobs, progress)
+    # Clouds of one size and equal weights are compared exactly about as fast.
+    large = len(sample) >= _FEW_CLOUDS and sample.sizes.mean() >= _LARGE and not sample.is_uniform
+    if approximate is None and large and Sketches.fit_in_memory(sample, directions):
+        return SketchedSearch(sample, directions=directions, n_jobs=n_jobs, progress=progress)
     return SlicedSearch(sample, directions=directions, n_jobs=n_jobs, progress=progress)
 
 
@@ -64,9 +77,46 @@ class SlicedSearch:
     def __init__(self, clouds: Clouds, **options: Any) -> None:
         self.clouds, self.options = clouds, options
 
-    def query(self, new: Any, k: int) -> Neighbours:
+    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
         clouds, other = (self.clouds, None) if new is None else (new, self.clouds)
         return sliced_neighbours(clouds, other, k, **self.options)
+
+
+class SketchedSearch(SlicedSearch):
+    """Neighbours among large clouds, with every distance right to 0.01%.
+
+    Each cloud is sorted once, to make its sketch. Clouds that lie too close together for their
+    sketches to be that precise are compared exactly.
+    """
+
+    @cached_property
+    def sketches(self) -> Sketches:
+        return Sketches.of(self.clouds, **self.options)
+
+    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
+        if new is not None and not Sketches.fit_in_memory(new, self.options["directions"]):
+            return super().query(new, k)
+        own = self.sketches if new is None else Sketches.of(new, **self.options)
+        squares, errors = own.compare(self.sketches)
+        if new is None:
+            np.fill_diagonal(squares, np.inf)
+        # A stand-in is a random subsample, whose own scatter is larger than this.
+        tolerance = TOLERANCE if new is None or owners is None else _STAND_IN_TOLERANCE
+        least = squares - errors
+        unsure = (least <= nearest(squares + errors, k)[1][:, -1:]) & (
+            errors > tolerance * 2 * least
+        )
+        if owners is not None:
+            unsure &= owners[:, None] != owners
+        rows, columns = map(np.unique, np.nonzero(unsure | unsure.T if new is None else unsure))
+        if len(rows):
+            part = self.clouds if len(columns) == len(self.clouds) else self.clouds[columns]
+            sides = [part] if new is None else [new[rows], part]
+            squares[np.ix_(rows, columns)] = sliced_distances(*sides, **self.options) ** 2
+            if new is None:
+                np.fill_diagonal(squares, np.inf)
+        indices, squares = nearest(squares, k)
+        return Neighbours(indices, np.sqrt(squares))
 
 
 class MatrixSearch:
@@ -78,7 +128,7 @@ class MatrixSearch:
         self.distances = distances.copy()
         np.fill_diagonal(self.distances, np.inf)
 
-    def query(self, new: Any, k: int) -> Neighbours:
+    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
         return Neighbours(*nearest(self.distances if new is None else new, k))
 
 
@@ -94,7 +144,7 @@ class VectorSearch:
         self.index = NearestNeighbors(algorithm="kd_tree" if tree else "brute")
         self.index.fit(rows - self.origin)
 
-    def query(self, new: Any, k: int) -> Neighbours:
+    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
         if new is None:
             return _without(np.arange(len(self.rows)), self.query(self.rows, k + 1))
         centred = new - self.origin
@@ -130,7 +180,7 @@ class RegionSearch:
         self.centres = VectorSearch(np.unique(rows[shuffled[: isqrt(len(rows))]], axis=0))
         self.regions = self._by_region(rows, shuffled)
 
-    def query(self, new: Any, k: int) -> Neighbours:
+    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
         rows = self.rows if new is None else new
         regions = self.regions if new is None else self._by_region(new, np.arange(len(new)))
         indices, distances = np.empty((len(rows), k), np.int64), np.empty((len(rows), k))
@@ -187,7 +237,7 @@ class ApproximateSearch:
         self.tree = KDTree(self.vectors[:, :16], leafsize=32)
         self.workers, self.progress = max(n_jobs or 1, -1), progress
 
-    def query(self, new: Any, k: int) -> Neighbours:
+    def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
         vectors, residuals = self.vectors, self.residuals
         if new is not None:
             vectors, residuals = self.embedding.transform_with_residuals(new)

@@ -1,18 +1,19 @@
-"""Quantile functions averaged over fixed bins, which turns clouds of any size into vectors.
+"""Quantile functions fitted within fixed bins, which turns clouds of any size into vectors.
 
-Write a quantile function as its bin averages plus a remainder r. The two parts are orthogonal, so
-W₂² = ‖difference of averages‖² + ‖r_x − r_y‖².
+Write a quantile function as its least-squares fit, by a level or a line in each bin, plus a
+remainder r. The two parts are orthogonal, so W₂² = ‖difference of fits‖² + ‖r_x − r_y‖².
 """
 
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._checks import Floats
 from .._compiled import compiled
 from ..parallel import blocks
 from .part import Part
-from .sweep import sorted_projections
+from .sweep import sorted_keys, sorted_projections
 
 _VALUES_FOR_ONE_CALL = 2**13  # With fewer projected points a cloud, Python's overhead would show.
 _IN_CACHE = 2**17
@@ -23,52 +24,67 @@ def cosine_edges(bins: int) -> Floats:
     return (1 - np.cos(np.linspace(0, np.pi, bins + 1))) / 2
 
 
-def binned(part: Part, directions: Floats, edges: Floats) -> tuple[Floats, Floats]:
-    """Return each centred cloud's coordinates, of shape (clouds, directions, bins), and its ‖r‖².
+def binned(
+    part: Part, directions: Floats, edges: Floats, precision: DTypeLike = np.float64
+) -> tuple[Floats, Floats]:
+    """Return the centred clouds' coordinates, and the mean of their ∫X² over the directions.
 
-    A coordinate is a bin's average times the root of its width, and ‖r‖² is summed over directions.
+    The coordinates have the shape (2, clouds, directions, bins), with the levels first and then the
+    slopes, in an orthonormal basis. Projections may be rounded to ``precision``, to sort faster.
     """
     clouds, members = part.clouds, part.members
-    values, squares = np.zeros((len(part), len(directions), len(edges) - 1)), np.zeros(len(part))
+    values = np.empty((2, len(part), len(directions), len(edges) - 1))
+    squares = np.zeros(len(part))
     if part.sizes.min() * len(directions) < _VALUES_FOR_ONE_CALL:
         for t, direction in enumerate(directions):
-            values[:, t], own = _integrate(*sorted_projections(clouds, members, direction), edges)
-            squares += own
+            rows = sorted_projections(clouds, members, direction)
+            squares += _fit(*rows, edges, values[:, :, t])
     else:
         for i, member in enumerate(members):
             cloud = clouds[member]
-            centred = (cloud.points - clouds.means[member]).T
+            centred = np.subtract(cloud.points.T, clouds.means[member, :, None], order="C")
             for few in blocks(len(directions), 1 + _IN_CACHE // len(cloud)):
-                rows = _sorted_rows(directions[few] @ centred, cloud.weights)
-                values[i, few], own = _integrate(*rows, edges)
-                squares[i] += own.sum()
-    values /= np.sqrt(np.diff(edges))
-    return values, np.maximum(squares - np.einsum("ijk,ijk->i", values, values), 0)
+                rows = _sorted_rows(directions[few] @ centred, cloud.weights, precision)
+                squares[i] += _fit(*rows, edges, values[:, i, few]).sum()
+    values /= np.sqrt(len(directions))
+    return values, squares / len(directions)
 
 
-def _sorted_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _sorted_rows(values: Floats, weights: Floats, precision: DTypeLike) -> tuple[Floats, Floats]:
     if np.ptp(weights):
-        order = values.argsort()
-        return np.take_along_axis(values, order, axis=1), weights[order]
+        keys, mask = sorted_keys(values)
+        return keys.view(np.float64), weights.take(keys & mask)
+    values = values.astype(precision, copy=False)
     values.sort()
-    return values, np.full(values.shape, weights[0])
+    return values, weights[None].copy()
 
 
-@compiled()
-def _integrate(values: Floats, weights: Floats, edges: Floats) -> tuple[Floats, Floats]:
-    """Integrate each quantile function over every bin, and its square over [0, 1]."""
-    bins = len(edges) - 1
-    integrals, squares = np.zeros((len(values), bins)), np.zeros(len(values))
+@compiled(fastmath={"contract"})
+def _fit(values: Floats, weights: Floats, edges: Floats, out: Floats) -> Floats:
+    """Write each quantile function's coordinates to ``out``, and return its ∫X².
+
+    One row of ``weights`` may serve all rows of ``values``.
+    """
+    bins, squares = len(edges) - 1, np.empty(len(values))
     for row in range(len(values)):
-        at, current = 0.0, 0
-        for i in range(values.shape[1]):
-            value, weight = values[row, i], weights[row, i]
-            squares[row] += weight * value**2
-            end = at + weight
-            while current < bins - 1 and edges[current + 1] < end:
-                integrals[row, current] += value * (edges[current + 1] - at)
-                current += 1
-                at = edges[current]
-            integrals[row, current] += value * (end - at)
-            at = end
-    return integrals, squares
+        own, shares = values[row], weights[row % len(weights)]
+        i, last = np.uint64(0), np.uint64(len(own) - 1)  # Unsigned indices need no check.
+        end, square = shares[0], 0.0
+        for j in range(bins):
+            at, stop = edges[j], edges[j + 1]
+            middle, width, area, moment = (at + stop) / 2, stop - at, 0.0, 0.0
+            while end < stop and i < last:
+                piece = own[i] * (end - at)
+                area += piece
+                moment += piece * ((end + at) / 2 - middle)
+                square += piece * own[i]
+                i, at = i + np.uint64(1), end
+                end += shares[i]
+            piece = own[i] * (stop - at)
+            square += piece * own[i]
+            out[0, row, j] = (area + piece) / np.sqrt(width)
+            out[1, row, j] = (moment + piece * (stop + at - 2 * middle) / 2) * np.sqrt(
+                12 / width**3
+            )
+        squares[row] = square
+    return squares

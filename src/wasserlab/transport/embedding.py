@@ -119,10 +119,11 @@ class QuantileEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 def _embed_tile(
     part: Part, directions: Floats, edges: Floats, axes: tuple[Floats, Floats] | None
 ) -> tuple[Floats, Floats]:
-    values, residuals = binned(part, directions, edges)
-    values += (part.clouds.means[part.members] @ directions.T)[..., None] * np.sqrt(np.diff(edges))
-    vectors = values.reshape(len(part), -1) / np.sqrt(len(directions))
-    residuals /= len(directions)
+    (levels, _), squares = binned(part, directions, edges)
+    residuals = np.maximum(squares - np.einsum("ijk,ijk->i", levels, levels), 0)
+    means = part.clouds.means[part.members] @ directions.T
+    levels += means[..., None] * np.sqrt(np.diff(edges) / len(directions))
+    vectors = levels.reshape(len(part), -1)
     if axes is not None:
         centred = vectors - axes[0]
         vectors = centred @ axes[1]

@@ -122,12 +122,13 @@ def squared_blocks(
     rights = lefts if other is None else _blocks_by_size(other, *limits)
     pairs = [(a, b) for i, a in enumerate(lefts) for b in rights[i if other is None else 0 :]]
     small = directions.shape[0] * (len(clouds.all_points) + len(right.all_points)) < 200_000
-    passes = -(-len(directions) // AT_ONCE) if compare is unweighted_block else len(directions)
+    passes = -(-len(directions) // AT_ONCE)  # A pass with fewer directions would take as long.
     splits = 1 if small else min(passes, -(-_TASKS // len(pairs)))
+    cuts = AT_ONCE * (passes * np.arange(1, splits) // splits)
     tasks = [
         (Part(clouds, a), None if a is b else Part(right, b), part)
         for a, b in pairs
-        for part in np.array_split(np.ascontiguousarray(directions), splits)
+        for part in np.split(np.ascontiguousarray(directions), cuts)
     ]
     results = parallel_map(compare, tasks, n_jobs=n_jobs, label="Distances", progress=progress)
     # The mean of (θ·v)² over the directions is ‖Rv‖², where R is their triangular factor.
