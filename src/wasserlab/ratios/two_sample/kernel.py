@@ -3,7 +3,6 @@
 Everything that does not depend on which rows a toy calls "data" is computed once: the features, in
 float32 and rotated so that their Gram matrix is diagonal, and their weighted sum. One Newton step
 then touches only the toy's own rows, and t takes one pass over the rest, shared by a batch of toys.
-A toy's Hessian is nearly diagonal too, so conjugate gradients find the step without ever forming it.
 """
 
 from __future__ import annotations
@@ -18,7 +17,6 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
 from ..._checks import Floats, affordable
-from ..._compiled import REORDER_SUMS, compiled
 from ...kernels.feature_map import FeatureMap, GramFunction, nystrom_features, row_blocks
 from ..solvers.exponential import exp_in_place
 from ..solvers.kernel_matrix import RowKernel
@@ -27,15 +25,13 @@ from ..solvers.newton import logistic_loss, minimise
 from ..weights import effective_size
 from .profile import Profile
 from .statistic import Fit, Split
+from .steps import conjugate_gradients, row_sums
 
 # A direction whose whole variance is this share of the penalty adds about as much to t.
 NEGLIGIBLE = 1e-3
 MAX_EXPONENT = 60.0  # Its exponential, summed over any reference, still fits in float32.
 #: Landmarks reach this many kernel widths, or this many usual gaps to a landmark if that is more.
 LANDMARK_REACH = 3.0
-#: Conjugate gradients stop at this relative residual, which leaves t as exact as float32 allows.
-RESIDUAL = 1e-4
-_SUMMED_ROWS = 256  # So many rows are summed in float32, and those sums in float64.
 
 
 def _with_overflow(x: Floats, centres: Floats, gram: GramFunction, least: float) -> Floats:
@@ -90,7 +86,7 @@ class KernelStatistic:
         self.phi: NDArray[Any] = memory.ravel()[: len(x) * keep.sum()].reshape(len(x), -1)
         for rows in cuts:
             self.phi[rows] = phi[rows] @ axes.astype(np.float32)
-        self.sum = _row_sum(self.phi, self.weights.astype(np.float64))
+        self.sum = sum(self.weights[c] @ self.phi[c].astype(np.float64) for c in cuts)
 
     def measure(self, splits: Sequence[Split]) -> tuple[Floats, bool]:
         fits = self.fit(splits)
@@ -99,8 +95,32 @@ class KernelStatistic:
     def fit(self, splits: Sequence[Split]) -> list[Fit]:
         """Learn f and compute t for each split. With no number of steps, run to convergence."""
         problems = [_Problem(self, split) for split in splits]
+        if self.newton_steps == 1 and all(s.data is None and s.outcome is None for s in splits):
+            self._step_together(problems)
+        else:
+            for problem in problems:
+                problem.solve()
         remainders = self._remainders(np.array([each.beta for each in problems]), splits)
         return [each.fit(remainder) for each, remainder in zip(problems, remainders, strict=True)]
+
+    def _step_together(self, problems: Sequence[_Problem]) -> None:
+        """Take :func:`wasserlab.plain.newton_step` for splits whose data are rows of the pool."""
+        listed = [np.sort(each.split.removed, kind="stable") for each in problems]
+        sizes = np.array([len(rows) for rows in listed])
+        scales = np.array([each.scale for each in problems])
+        ends = np.cumsum(sizes)
+        own = partial(row_sums, self.phi, self.weights, np.concatenate(listed), ends - sizes, ends)
+        # The pool's sums count every row as reference, and a toy's own rows correct them.
+        differences = own(scales) - np.outer(scales, self.sum)
+        diagonals = np.outer(scales, self.variances) / 4 + self.penalty
+        shares = (sizes + [each.split.expected for each in problems]) / self.total
+        betas = conjugate_gradients(
+            lambda v: diagonals * v + own(-scales, v.astype(np.float32)) / 4,
+            differences / 2,
+            usual=np.outer(shares, self.variances) / 4 + self.penalty,
+        )
+        for problem, difference, beta in zip(problems, differences, betas, strict=True):
+            problem.settle(difference, beta)
 
     def _remainders(self, betas: Floats, splits: Sequence[Split]) -> Floats:
         """Return Σ w (eᶠ − 1 − f) over the rows that each split leaves in the reference."""
@@ -119,56 +139,61 @@ class KernelStatistic:
 
 
 class _Problem:
-    """The weighted logistic loss of one split, and the coefficients ``beta`` that it leads to.
+    """The weighted logistic loss of one split. At f = 0 each row has curvature w/4 and slope ±w/2."""
 
-    ``difference`` is the data's sum of features less the reference's. The last entry of both is the
-    overflow bin's.
-    """
+    profile: Profile | None = None
+    converged = True
 
     def __init__(self, pool: KernelStatistic, split: Split) -> None:
-        # The pool's sums count every row as reference. These rows correct them.
-        rows, overflows = pool.phi.take(split.removed, axis=0), pool.overflows[split.removed]
-        lost = pool.weights[split.removed].astype(np.float64)
-        self.scale = split.expected / (pool.total - lost.sum())
-        predicted = max(self.scale * (pool.overflow_weight - lost[overflows].sum()), 0.0)
-        data, as_data, as_reference = rows, np.ones(len(rows)), -self.scale * lost
+        self.pool, self.split = pool, split
+        lost, overflows = pool.weights[split.removed], pool.overflows[split.removed]
+        self.scale = split.expected / (pool.total - float(lost.sum(dtype=np.float64)))
+        predicted = max(self.scale * (pool.overflow_weight - float(lost[overflows].sum())), 0.0)
         if split.data is not None:
-            data, overflows = _apart(pool.features(split.data, np.float32))
-            rows, as_data = np.vstack([rows, data]), np.repeat([0.0, 1.0], [len(rows), len(data)])
-            as_reference = np.pad(as_reference, (0, len(data)))
+            self._data, overflows = _apart(pool.features(split.data, np.float32))
+        # The overflow bin's excess, and the variance of that.
         seen = np.count_nonzero(overflows)
-        of_features = _row_sum(rows, as_data - as_reference) - self.scale * pool.sum
-        self.difference = np.append(of_features, seen - predicted)
-        # At f = 0 every row has curvature w/4, and slope ±w/2.
-        diagonal = self.scale * pool.variances / 4 + pool.penalty
-        curvatures, of_overflow = (
-            (as_data + as_reference) / 4,
-            (seen + predicted) / 4 + pool.penalty,
-        )
-        self.profile: Profile | None = None
-        self.converged = True
-        if pool.newton_steps == 1 and split.outcome is None and split.data is None:
-            usual = (split.expected + len(data)) / pool.total * pool.variances / 4 + pool.penalty
-            beta = _conjugate_gradients(diagonal, rows, curvatures, of_features / 2, usual)
+        self._excess, self._both = seen - predicted, seen + predicted
+
+    def solve(self) -> None:
+        """Form the Hessian, which nuisance parameters and further steps need, and fit with it."""
+        pool, split = self.pool, self.split
+        gone, lost = pool.phi.take(split.removed, axis=0), self.scale * pool.weights[split.removed]
+        if split.data is None:
+            data, correction = gone, weighted_gram(gone, 1 - lost)
         else:
-            hessian = np.diag(diagonal) + weighted_gram(rows, curvatures)
-            if split.outcome is not None:
-                # The reference's own noise stretches t by this factor.
-                self._stretch = 1 + self.scale * pool.dispersion
-                whole = np.pad(hessian, (0, 1))
-                whole[-1, -1] = of_overflow
-                self.profile = split.outcome.profile(
-                    pool.gamma, self.difference, 2 * self._stretch * whole, split.expected
-                )
-                self.difference += self.profile.change
-            if pool.newton_steps == 1:
-                beta = np.linalg.solve(hessian, self.difference[:-1] / 2)
-            else:
-                beta, self.converged = _Steps(pool, split, self.scale, data, hessian).taken()
-        # The overflow bin takes one step of its own, unless its count is within noise. A stray event
-        # therefore leaves the model exactly as published.
-        stands_out = abs(self.difference[-1]) > 2 * np.sqrt(seen + predicted)
-        self.beta = np.append(beta, self.difference[-1] / 2 / of_overflow if stands_out else 0.0)
+            data, correction = self._data, self._data.T @ self._data - weighted_gram(gone, lost)
+        hessian = correction / 4 + np.diag(self.scale * pool.variances / 4 + pool.penalty)
+        of_reference = self.scale * pool.sum - lost.astype(np.float32) @ gone
+        difference = np.ones(len(data), np.float32) @ data - of_reference
+        if split.outcome is not None:
+            # The reference's own noise stretches t by this factor.
+            self._stretch = 1 + self.scale * pool.dispersion
+            whole = np.pad(hessian, (0, 1))
+            whole[-1, -1] = self._both / 4 + pool.penalty
+            self.profile = split.outcome.profile(
+                pool.gamma,
+                np.append(difference, self._excess),
+                2 * self._stretch * whole,
+                split.expected,
+            )
+            difference += self.profile.change[:-1]
+            self._excess += self.profile.change[-1]
+        if pool.newton_steps == 1:
+            beta = np.linalg.solve(hessian, difference / 2)
+        else:
+            beta, self.converged = _Steps(pool, split, self.scale, data, hessian).taken()
+        self.settle(difference, beta)
+
+    def settle(self, difference: Floats, beta: Floats) -> None:
+        """Add the overflow bin to the samples' ``difference`` of features, and to the coefficients.
+
+        It takes one step of its own, unless its count is within noise. A stray event therefore
+        leaves the model exactly as published.
+        """
+        stands_out = abs(self._excess) > 2 * np.sqrt(self._both)
+        level = self._excess / 2 / (self._both / 4 + self.pool.penalty) if stands_out else 0.0
+        self.difference, self.beta = np.append(difference, self._excess), np.append(beta, level)
 
     def fit(self, remainder: float) -> Fit:
         """Compute t = 2[Σ_data f − Σ_reference w (eᶠ − 1)], whose part linear in f is known."""
@@ -179,55 +204,6 @@ class _Problem:
             floor = self.beta[:-1] @ self.difference[:-1] / 2
             t = max(t, floor) + self._stretch * self.profile.penalty
         return Fit(float(t), self.beta, self.converged, self.profile)
-
-
-@compiled(fastmath=REORDER_SUMS)
-def _row_sum(rows: NDArray[Any], weights: Floats, v: NDArray[Any] | None = None) -> Floats:
-    """Return Σ w φ over the ``rows`` φ or, given a vector ``v``, Σ w (φ·v) φ."""
-
-    def row(i: int) -> tuple[NDArray[Any], Any]:
-        return rows[min(i, len(rows) - 1)], np.float32(weights[i] if i < len(rows) else 0)
-
-    total, part = np.zeros(rows.shape[1]), np.zeros(rows.shape[1], np.float32)
-    for i in range(0, len(rows), 4):  # Four rows at a time share their loads and stores.
-        (a, wa), (b, wb), (c, wc), (d, wd) = row(i), row(i + 1), row(i + 2), row(i + 3)
-        if v is not None:
-            va = vb = vc = vd = np.float32(0)
-            for j in range(len(v)):
-                va += v[j] * a[j]
-                vb += v[j] * b[j]
-                vc += v[j] * c[j]
-                vd += v[j] * d[j]
-            wa, wb, wc, wd = wa * va, wb * vb, wc * vc, wd * vd
-        for j in range(len(part)):
-            part[j] += wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
-        if i % _SUMMED_ROWS == 0:
-            total += part
-            part[:] = 0
-    return total + part
-
-
-@compiled()
-def _conjugate_gradients(
-    diagonal: Floats, rows: NDArray[Any], curvatures: Floats, right: Floats, usual: Floats
-) -> Floats:
-    """Solve (``diagonal`` + Σ curvature × φφᵀ) β = ``right``, which is Newton's step from f = 0.
-
-    This is :func:`wasserlab.plain.newton_step`. The preconditioner is the ``usual`` Hessian, the mean
-    over all toys. No toy's differs from it by more than the ratio of the two samples' weights.
-    """
-    beta, residual, direction = np.zeros(len(right)), right.copy(), right / usual
-    first = size = np.sum(residual**2 / usual)
-    for _ in range(10 * len(right)):
-        if size <= RESIDUAL**2 * first:
-            break
-        product = diagonal * direction + _row_sum(rows, curvatures, direction.astype(np.float32))
-        step = size / np.sum(direction * product)
-        beta += step * direction
-        residual -= step * product
-        before, size = size, np.sum(residual**2 / usual)
-        direction = residual / usual + size / before * direction
-    return beta
 
 
 class _Steps:
