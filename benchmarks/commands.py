@@ -1,10 +1,14 @@
 """CPU time and peak memory of every command, at a usual size and at ten times it along each axis.
 
     python benchmarks/commands.py [JOB ...]
+    python benchmarks/commands.py small [SOURCE]
 
 Each run is a process of its own on one core, from the imports to the written report, on synthetic
 or simulated data. The yardstick is the CPU time to import pandas, scikit-learn and HoloViews. The
 jobs `long-table`, `million-rows` and `study` have one large size, and run only if they are named.
+
+`small` times jobs in which starting is most of the work, beside the libraries' own start. Given the
+`src` folder of another version, it runs that in turn. Each figure is the least of five runs.
 """
 
 import os
@@ -17,10 +21,15 @@ from tempfile import TemporaryDirectory
 import flowio
 import numpy as np
 import pandas as pd
+import psutil
 
 from wasserlab.datasets import dijets, synthetic_cohort
 
 YARDSTICK = ["-c", "import pandas, sklearn.neighbors, holoviews"]
+# What every command must load, with garbage collection as the command sets it.
+FLOOR = (
+    "import gc; gc.disable(); import pandas, sklearn.base, holoviews.plotting.bokeh; gc.freeze()"
+)
 ONE_CORE = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -56,6 +65,11 @@ def scan_rows(folder, rows, columns):
 def scan_files(folder, clouds, points, columns):
     sizes = np.linspace(0.9 * points, 1.1 * points, clouds).astype(int).tolist()
     return ["scan", cohort(folder / "files", sizes, columns)]
+
+
+def scan_clouds(folder, clouds, points, columns):
+    ids = np.repeat(np.arange(clouds), points)
+    return ["scan", table(folder / "clouds.parquet", len(ids), columns, id=ids), "--id", "id"]
 
 
 def scan_study(folder, clouds, points, columns):
@@ -111,27 +125,58 @@ LARGE_JOBS = {
     "study": (scan_study, {"clouds": 359, "points": 30_000, "columns": 7}),
     "million-rows": (scan_rows, {"rows": 1_000_000, "columns": 20}),
 }
+SMALL_JOBS = {
+    "scan": (scan_clouds, {"clouds": 20, "points": 30, "columns": 2}),
+    "compare": (compare_rows, {"rows": 500, "columns": 2}),
+    "topics": (topics, {"rows": 2000}),
+    "reweight": (reweight, {"rows": 500, "columns": 2}),
+    "scan --rows": (scan_rows, {"rows": 2000, "columns": 8}),
+}
 
 
-def measure(arguments):
-    """Return the CPU seconds and peak gigabytes of a Python process."""
-    command = [sys.executable, *arguments]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | ONE_CORE) as child:
+def measure(arguments, **environment):
+    """Return a Python process's CPU seconds, peak gigabytes, and CPU seconds until it first prints."""
+    command, environment = [sys.executable, *arguments], os.environ | ONE_CORE | environment
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as child:
+        child.stdout.readline()
+        first = sum(psutil.Process(child.pid).cpu_times()[:2])
+        child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"This failed: {' '.join(map(str, command))}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e9
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e9, first
 
 
-def run(write, sizes):
+def run(write, sizes, **environment):
     with TemporaryDirectory() as folder:
         arguments = write(Path(folder), **sizes)
         flags = ["--out", Path(folder) / "out", "--jobs", "1", "--quiet"]
-        return measure(["-m", "wasserlab", *arguments, *flags])
+        return measure(["-m", "wasserlab", *arguments, *flags], **environment)
+
+
+def in_words(sizes):
+    return ", ".join(f"{n:,} {axis}" for axis, n in sizes.items())
+
+
+def small(*others):
+    sources = [os.environ.get("PYTHONPATH", ""), *others]
+    floor = min(measure(["-c", FLOOR])[0] for _ in range(5))
+    print(f"The libraries alone take {floor:.1f} CPU seconds.\n")
+    heads = ["Job", "Size", "To the verdict", "In all", *(f"Ratio to {each}" for each in others)]
+    print("|", " | ".join(heads), "|\n|---|---|" + "--:|" * (len(heads) - 2))
+    for name, (write, sizes) in SMALL_JOBS.items():
+        runs = [[run(write, sizes, PYTHONPATH=each) for each in sources] for _ in range(5)]
+        (seconds, _, verdict), *theirs = np.min(runs, axis=0)
+        ratios = "".join(f" {seconds / each[0]:.2f} |" for each in theirs)
+        print(
+            f"| `{name}` | {in_words(sizes)} | {verdict:.1f} | {seconds:.1f} |{ratios}", flush=True
+        )
 
 
 def main():
+    if sys.argv[1:2] == ["small"]:
+        return small(*sys.argv[2:])
     if unknown := set(sys.argv[1:]) - {*JOBS, *LARGE_JOBS}:
         raise SystemExit(f"No job {min(unknown)}; choose from {', '.join(JOBS | LARGE_JOBS)}")
     yardstick = min(measure(YARDSTICK)[0] for _ in range(3))
@@ -144,10 +189,9 @@ def main():
             run(write, usual)  # The first run after an installation also compiles.
             cases += [("", {axis: 10 * n}, usual | {axis: 10 * n}) for axis, n in usual.items()]
         for label, shown, sizes in cases:
-            seconds, peak = run(write, sizes)
-            size = ", ".join(f"{n:,} {axis}" for axis, n in shown.items())
+            seconds, peak, _ = run(write, sizes)
             figures = f"{seconds:.1f} | {seconds / yardstick:.1f} | {peak:.2f} GB"
-            print(f"| {label} | {size} | {figures} |", flush=True)
+            print(f"| {label} | {in_words(shown)} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
