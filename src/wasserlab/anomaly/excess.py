@@ -69,16 +69,14 @@ def excess_cells(
             row[half & wanted] = log_density_ratio(scaled[half & wanted], data, reference)
     sides = _alike_in_batches(np.ones(len(points), bool), in_data[owner], batch[owner], rng)
     pairs = np.equal.outer(batch[~in_data], batch[in_data])
+    followed = np.maximum(np.bincount(owner, always), 1)
 
     def excess(richer: int) -> Excess:
         # The first row is the mean of the halvings.
         signed = np.vstack([scores.mean(axis=0), scores]) * (1 if richer else -1)
         marked = signed > np.log(EXCESS)
-        counted = np.vstack([np.ones_like(always), *[always] * HALVINGS])
-        hits, totals = (
-            [np.bincount(owner, each) for each in x] for x in (marked & counted, counted)
-        )
-        shares = np.divide(hits, np.maximum(totals, 1))
+        by_halving = [np.bincount(owner, each & always) / followed for each in marked[1:]]
+        shares = np.array([np.bincount(owner, marked[0]) / np.bincount(owner), *by_halving])
         numbers = _numbers(shares[:, ~in_data], shares[:, in_data], pairs, richer)
         own, other, key = sides[richer], sides[1 - richer], f"{GROUPS[richer]}_share"
         cells = MarkedCells(

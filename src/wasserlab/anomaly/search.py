@@ -94,18 +94,19 @@ class SketchedSearch(SlicedSearch):
         return Sketches.of(self.clouds, **self.options)
 
     def query(self, new: Any, k: int, owners: Ints | None = None) -> Neighbours:
-        if new is not None and not Sketches.fit_in_memory(new, self.options["directions"]):
-            return super().query(new, k)
-        own = self.sketches if new is None else Sketches.of(new, **self.options)
-        squares, errors = own.compare(self.sketches)
         if new is None:
+            squares, errors = self.sketches.compare(self.sketches)
             np.fill_diagonal(squares, np.inf)
+        elif Sketches.fit_in_memory(new, self.options["directions"]):
+            parts = (Sketches.of(new[few], **self.options) for few in blocks(len(new), 64))
+            squares, errors = np.hstack([part.compare(self.sketches) for part in parts])
+        else:
+            return super().query(new, k)
         # A stand-in is a random subsample, whose own scatter is larger than this.
         tolerance = TOLERANCE if new is None or owners is None else _STAND_IN_TOLERANCE
         least = squares - errors
-        unsure = (least <= nearest(squares + errors, k)[1][:, -1:]) & (
-            errors > tolerance * 2 * least
-        )
+        could_be_near = least <= nearest(squares + errors, k)[1][:, -1:]
+        unsure = could_be_near & (errors > 2 * tolerance * least)
         if owners is not None:
             unsure &= owners[:, None] != owners
         rows, columns = map(np.unique, np.nonzero(unsure | unsure.T if new is None else unsure))

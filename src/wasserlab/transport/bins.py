@@ -65,14 +65,15 @@ def _fit(values: Floats, weights: Floats, edges: Floats, out: Floats) -> Floats:
 
     One row of ``weights`` may serve all rows of ``values``.
     """
-    bins, squares = len(edges) - 1, np.empty(len(values))
+    widths, squares = edges[1:] - edges[:-1], np.empty(len(values))
+    per_area, per_moment = widths**-0.5, np.sqrt(12 / widths**3)
     for row in range(len(values)):
         own, shares = values[row], weights[row % len(weights)]
         i, last = np.uint64(0), np.uint64(len(own) - 1)  # Unsigned indices need no check.
         end, square = shares[0], 0.0
-        for j in range(bins):
+        for j in range(len(widths)):
             at, stop = edges[j], edges[j + 1]
-            middle, width, area, moment = (at + stop) / 2, stop - at, 0.0, 0.0
+            middle, area, moment = (at + stop) / 2, 0.0, 0.0
             while end < stop and i < last:
                 piece = own[i] * (end - at)
                 area += piece
@@ -82,9 +83,7 @@ def _fit(values: Floats, weights: Floats, edges: Floats, out: Floats) -> Floats:
                 end += shares[i]
             piece = own[i] * (stop - at)
             square += piece * own[i]
-            out[0, row, j] = (area + piece) / np.sqrt(width)
-            out[1, row, j] = (moment + piece * (stop + at - 2 * middle) / 2) * np.sqrt(
-                12 / width**3
-            )
+            out[0, row, j] = (area + piece) * per_area[j]
+            out[1, row, j] = (moment + piece * ((stop + at) / 2 - middle)) * per_moment[j]
         squares[row] = square
     return squares
