@@ -31,9 +31,8 @@ def as_floats(values: ArrayLike, what: str) -> Floats:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{what} must be a regular array of real numbers ({error})") from None
-    usable = np.abs(array) < MAX_MAGNITUDE
-    if not usable.all():
-        where = np.unravel_index(np.argmin(usable), array.shape)
+    if not -MAX_MAGNITUDE < array.min(initial=0) <= array.max(initial=0) < MAX_MAGNITUDE:
+        where = np.unravel_index(np.argmin(np.abs(array) < MAX_MAGNITUDE), array.shape)
         place = "".join(f", {axis} {i}" for axis, i in zip(("row", "column"), where, strict=False))
         raise ValueError(f"{what}{place}: found {array[where]}; drop or replace that value")
     return array

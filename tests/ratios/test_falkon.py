@@ -24,6 +24,17 @@ def problem(n, d=3):
     return x, np.sin(2 * x[:, 0]) + x[:, 1] ** 2 + rng.normal(0, 0.2, n), rng.uniform(0.2, 2, n)
 
 
+@pytest.fixture
+def torch():
+    return __import__("torch") if os.environ.get("CI") else pytest.importorskip("torch")
+
+
+@pytest.fixture
+def device(torch):
+    """The GPU where there is one, and otherwise PyTorch on the CPU."""
+    return "cuda" if torch.cuda.is_available() else "torch"
+
+
 @pytest.mark.parametrize("solver", ["falkon", "cg", "direct"])
 def test_equals_the_direct_nystrom_solve(solver):
     x, y, w = problem(1500)
@@ -156,11 +167,6 @@ def test_what_float32_cannot_resolve_gives_a_warning_and_the_right_fit(d, apart,
     np.testing.assert_allclose(model.predict(x), expected, atol=1e-4 * unit)
 
 
-@pytest.fixture
-def torch():
-    return __import__("torch") if os.environ.get("CI") else pytest.importorskip("torch")
-
-
 @pytest.mark.parametrize("device", ["torch", "cuda"])
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize("kernel", ["gaussian", "linear", "polynomial"])
@@ -180,18 +186,18 @@ def test_pytorch_gives_numpys_fit(torch, monkeypatch, device, dtype, kernel):
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize("free", [2**24, 2**16], ids=["all fits", "streamed"])
-def test_only_what_does_not_fit_is_sent_to_the_device_again(torch, monkeypatch, free, dtype):
+def test_only_what_does_not_fit_is_sent_to_the_device_again(device, monkeypatch, free, dtype):
     x, y, w = problem(1000, d=6)
     x[0] = 1e6  # A far landmark, whose column is computed on the host.
     shared = {"gamma": 0.1, "ridge": 1e-3, "landmarks": x[:40], "tol": 1e-8}
     sent, put = [], TorchDevice.put
     monkeypatch.setattr(TorchDevice, "free_bytes", lambda _: free)
     monkeypatch.setattr(TorchDevice, "put", lambda self, a: sent.append(a) or put(self, a))
-    model = FalkonRegressor(device="torch", dtype=dtype, **shared).fit(x, y, w)
+    model = FalkonRegressor(device=device, dtype=dtype, **shared).fit(x, y, w)
     rows = sum(len(a) for a in sent if a.shape[1:] == (6,))
     if free == 2**24:
         large = sorted(a.shape for a in sent if a.size > 40)
-        once = [(40, 6), (40, 40), (1000,), (1000,), (1000, 1), (1000, 6)]
+        once = [(40, 6), (40, 40), (40, 40), (1000,), (1000,), (1000, 1), (1000, 6)]
         assert large == [
             (8, 40),
             (8, 40),
@@ -204,6 +210,30 @@ def test_only_what_does_not_fit_is_sent_to_the_device_again(torch, monkeypatch, 
     expected = FalkonRegressor(solver="direct", **shared).fit(x, y, w).predict(x)
     np.testing.assert_allclose(model.predict(x), expected, atol=1e-6)
     assert sum(len(a) for a in sent if a.shape[1:] == (6,)) == 1000
+
+
+@pytest.mark.parametrize("gamma", [1.0, 0.01], ids=["distinct", "crowded"])
+def test_the_device_keeps_the_landmarks_that_the_host_keeps(device, gamma):
+    x, y, _ = problem(500)
+    host, there = (
+        FalkonRegressor(gamma=gamma, landmarks=x[:80], tol=1e-9, device=where).fit(x, y)
+        for where in ("cpu", device)
+    )
+    assert len(there._centres) == len(host._centres) and (len(host._centres) < 80) == (gamma < 1)
+    np.testing.assert_allclose(there.predict(x), host.predict(x), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [np.asfortranarray, np.flipud, lambda a: np.broadcast_to(a, a.shape)],
+    ids=["by columns", "reversed", "read-only"],
+)
+def test_the_device_takes_arrays_however_they_are_stored(device, stored):
+    x, y, w = problem(300)
+    model = FalkonRegressor(gamma=0.3, ridge=1e-3, landmarks=x[:20], tol=1e-9)
+    expected = model.fit(x, y, w).predict(stored(x))
+    model.set_params(device=device).fit(stored(x), stored(y), stored(w))
+    np.testing.assert_allclose(model.predict(stored(x)), expected, atol=1e-7)
 
 
 def test_a_missing_pytorch_is_named(monkeypatch):

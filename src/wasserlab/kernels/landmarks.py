@@ -56,7 +56,7 @@ def choose_landmarks(
     """
     rows, rng = as_rows(x, "x"), np.random.default_rng(random_state)
     if choice(method, "method", LANDMARK_METHODS) != "lloyd":
-        return rows[landmark_indices(rows, k, method=method, gamma=gamma, random_state=rng)]
+        return rows[_among_rows(rows, k, method, gamma, rng)]
     sample = rows[_sample(len(rows), check_landmarks(k, len(rows)), rng)]
     return lloyd(sample, sample[_spread_out(sample, k, rng)], LLOYD_STEPS)[0]
 
@@ -74,6 +74,12 @@ def landmark_indices(
     if choice(method, "method", LANDMARK_METHODS) == "lloyd":
         centroids = choose_landmarks(rows, k, random_state=rng)
         return nearest_landmark(centroids, rows)[0]
+    return _among_rows(rows, k, method, gamma, rng)
+
+
+def _among_rows(
+    rows: Floats, k: int, method: str, gamma: float | None, rng: np.random.Generator
+) -> Ints:
     sample = _sample(len(rows), check_landmarks(k, len(rows)), rng)
     if method == "uniform":
         return sample[:k]

@@ -22,7 +22,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._checks import Floats, Seed, choice, count, positive
 from .._columns import Columns, default_names
 from ..kernels.bandwidth import typical_distance
-from ..kernels.feature_map import nystrom_features
 from .solvers.basis import resolve_landmarks
 from .solvers.device import named_device
 from .solvers.kernel_matrix import KernelMatrix, RowKernel
@@ -109,7 +108,7 @@ class _Falkon(BaseEstimator):
         if np.ndim(wanted):
             wanted = self._columns().rows(wanted, "the landmarks")
         self.landmarks_ = resolve_landmarks(wanted, x, self.landmark_method, self.gamma_, rng)
-        features = nystrom_features(self._kernel, self.landmarks_)
+        features = device.for_matrices(len(self.landmarks_)).features(self._kernel, self.landmarks_)
         self._centres = features.centres
         if self.solver == "direct":
             return DirectSolver(x, features, penalty), features.projection

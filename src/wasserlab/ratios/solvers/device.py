@@ -15,10 +15,14 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from ..._checks import Floats, choice
+from ...kernels.feature_map import FeatureMap, GramFunction, nystrom_features
+from ...kernels.landmarks import check_landmarks
 from .exponential import exp_in_place
 
 #: What a fit may use of the host's memory. It is fixed, so that every machine sums in one order.
 HOST_BYTES = 512 * 2**20
+
+_WELL_CONDITIONED = 1e10  # Below this condition number, pivoting would keep every landmark.
 
 
 class Device:
@@ -49,6 +53,15 @@ class Device:
         """Return how much more the device may hold."""
         return HOST_BYTES
 
+    def for_matrices(self, size: int) -> Device:
+        """Return this device if it can hold a preconditioner of that size, or else the host."""
+        # It takes five square matrices at its peak, and must leave room for the rows.
+        return self if 5 * 8 * size**2 <= self.free_bytes() // 2 else Device()
+
+    def features(self, kernel: GramFunction, landmarks: Floats) -> FeatureMap:
+        """Factor the kernel matrix of the landmarks."""
+        return nystrom_features(kernel, landmarks)
+
     def exp(self, values: Any) -> None:
         """Replace each value by its exponential."""
         exp_in_place(values)
@@ -68,13 +81,25 @@ class TorchDevice(Device):
             self.block_entries, self.sketch_per_landmark = 2**26, 64
 
     def put(self, values: Floats) -> Any:
-        return self.xp.asarray(values, device=self.place, copy=True)
+        if min(values.strides) < 0:  # PyTorch cannot read a reversed array.
+            values = values.copy()
+        return self.xp.tensor(values, device=self.place)
 
     def free_bytes(self) -> int:
         if self.place == "cpu":
             return HOST_BYTES
         cuda = self.xp.cuda
         return int(cuda.mem_get_info()[0] + cuda.memory_reserved() - cuda.memory_allocated())
+
+    def features(self, kernel: GramFunction, landmarks: Floats) -> FeatureMap:
+        size, linalg = check_landmarks(len(landmarks), len(landmarks)), self.xp.linalg
+        gram = self.put(kernel(landmarks, landmarks))
+        factor, failed = linalg.cholesky_ex(gram, upper=True)
+        identity = self.xp.eye(size, dtype=gram.dtype, device=self.place)
+        inverse = linalg.solve_triangular(factor, identity, upper=True)
+        if failed or not gram.max() * linalg.norm(inverse) ** 2 < _WELL_CONDITIONED:
+            return super().features(kernel, landmarks)  # PyTorch has no Cholesky with pivots.
+        return FeatureMap(kernel, landmarks, self.get(inverse))
 
     def exp(self, values: Any) -> None:
         values.exp_()

@@ -79,7 +79,7 @@ def suits_float32(features: FeatureMap, ridge: float) -> bool:
     At this limit, one round of refinement still gains a factor of about 20.
     """
     magnification = np.linalg.norm(features.projection) / np.sqrt(ridge)
-    largest = features.projection[0, 0] ** -2.0  # The first pivot is the largest k(c, c).
+    largest = features.projection.diagonal().min() ** -2.0  # The largest pivot of K_MM.
     return bool(np.finfo(np.float32).eps * largest * magnification < 10)
 
 
@@ -115,9 +115,7 @@ class FalkonSolver:
         self.residuals: list[float] = []
         self.converged = True
         self._tolerance, self._max_iterations = tolerance, max_iterations
-        # The preconditioner takes five M × M matrices at its peak, and must leave room for rows.
-        fits = 5 * 8 * features.rank**2 <= device.free_bytes() // 2
-        self._device = device if fits else Device()
+        self._device = device.for_matrices(features.rank)
         self._projection = self._device.put(features.projection)
         self._sketched = None
         if sketch is not None:
