@@ -98,7 +98,7 @@ def test_no_result_depends_on_names_or_order():
         spread = scanned.spread.drop(columns="column")
         results.append([scores, spread, tested.result.toys, tested.excess.people["share"]])
     for first, second in zip(*results, strict=True):
-        np.testing.assert_allclose(first, second, rtol=1e-6)
+        np.testing.assert_allclose(first, second, rtol=1e-5)  # Toys are in single precision.
 
 
 def test_a_subsample_of_rows_does_not_depend_on_the_order_of_people():
