@@ -213,7 +213,7 @@ class _Steps:
         self, pool: KernelStatistic, split: Split, scale: float, data: NDArray[Any], hessian: Floats
     ) -> None:
         self.pool, self.data, self.hessian, self.penalty = pool, data, hessian, pool.penalty
-        self._w = np.concatenate([scale * pool.weights, np.ones(len(data))], dtype=np.float32)
+        self._w = np.concatenate([scale * pool.weights, np.ones(len(data), "f4")])
         self._w[split.removed] = 0
         self._slack = 0.02 if pool.newton_steps is None else 0.0
 

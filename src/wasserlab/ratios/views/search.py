@@ -43,9 +43,11 @@ RANGES = _ranges()
 @intrinsic
 def _lowest_bit(_: Any, word: Any) -> Any:
     """Return the place of the lowest bit that is set in a word."""
-    return word(word), lambda context, builder, _, words: builder.cttz(
-        words[0], context.get_constant(boolean, False)
-    )
+
+    def count_trailing_zeros(context: Any, builder: Any, _: Any, words: Any) -> Any:
+        return builder.cttz(words[0], context.get_constant(boolean, False))
+
+    return word(word), count_trailing_zeros
 
 
 @compiled(inline="always")
