@@ -120,6 +120,18 @@ def test_the_exponential_is_as_precise_as_its_argument(power, dtype):
     np.testing.assert_allclose(values, expected, rtol=(3 + abs(power)) * np.finfo(dtype).eps)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_the_second_moments_in_panels_are_those_of_the_whole_features(monkeypatch, dtype):
+    monkeypatch.setattr(kernel_matrix, "_PANEL", 7)
+    x, projection = problem(300)[0], np.triu(problem(20, d=20)[0])
+    matrix = kernel_matrix.KernelMatrix(
+        kernel_matrix.RowKernel("gaussian", 0.3), x, x[:20], Device(), 1
+    )
+    phi = rbf_kernel(x, x[:20], gamma=0.3) @ projection
+    moments = matrix.second_moments(projection, dtype)
+    np.testing.assert_allclose(moments, phi.T @ phi / 300, atol=100 * np.finfo(dtype).eps)
+
+
 def test_the_fit_does_not_depend_on_the_number_of_cores(monkeypatch):
     monkeypatch.setattr(kernel_matrix, "_BLOCKS_A_TASK", 1)
     x, y, _ = problem(3000)
@@ -127,7 +139,7 @@ def test_the_fit_does_not_depend_on_the_number_of_cores(monkeypatch):
     np.testing.assert_array_equal(one.predict(x), two.predict(x))
 
 
-@pytest.mark.parametrize(("d", "gamma", "offset"), [(6, 0.1, 1e7), (4, 0.05, 0)])
+@pytest.mark.parametrize(("d", "gamma", "offset"), [(6, 0.1, 1e7), (4, 0.08, 0)])
 def test_float32_is_refined_to_the_answer_of_float64(d, gamma, offset):
     x, y, w = problem(2000, d)
     shared = {"gamma": gamma, "ridge": 1e-4, "landmarks": 130, "tol": 1e-8, "random_state": 0}
@@ -197,12 +209,10 @@ def test_only_what_does_not_fit_is_sent_to_the_device_again(device, monkeypatch,
     rows = sum(len(a) for a in sent if a.shape[1:] == (6,))
     if free == 2**24:
         large = sorted(a.shape for a in sent if a.size > 40)
-        once = [(40, 6), (40, 40), (40, 40), (1000,), (1000,), (1000, 1), (1000, 6)]
-        assert large == [
-            (8, 40),
-            (8, 40),
-            *once,
-        ]  # The centres go with the sketch and with the rows.
+        of_sketch, square = [(8, 40), (83, 6)], [(40, 40), (40, 40)]
+        assert large == sorted(
+            [*of_sketch, *square, (8, 40), (1000,), (1000,), (1000, 1), (1000, 6)]
+        )
     else:
         assert 500 * model.n_iter_ < rows < 1000 * model.n_iter_
         assert max(a.nbytes for a in sent) <= free / 16

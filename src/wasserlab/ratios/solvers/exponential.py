@@ -16,18 +16,26 @@ from numpy.typing import NDArray
 from ..._compiled import compiled
 
 
+@compiled(inline="always")
+def _horner(coefficients: tuple[float, ...], x: float) -> float:
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = total * x + coefficient
+    return total
+
+
 def _exponential(real: Any, whole: Any, degree: int) -> Any:
     bias, mantissa = np.finfo(real).maxexp - 1, np.finfo(real).nmant
     series = tuple(real(log(2) ** i / factorial(i)) for i in range(degree, -1, -1))
+    even, odd = series[::2], series[1::2]  # The processor sums the two halves at the same time.
 
     @compiled(fastmath={"contract"})
     def exponential(values: NDArray[Any]) -> None:
         for i in range(len(values)):
             power = min(max(values[i] * real(1 / log(2)), real(-bias)), real(bias))
             k = np.rint(power)
-            total = real(0)
-            for coefficient in series:
-                total = total * (power - k) + coefficient
+            f = power - k
+            total = _horner(even, f * f) + f * _horner(odd, f * f)
             values[i] = total * whole((np.int32(k) + bias) << mantissa).view(real)
 
     return exponential

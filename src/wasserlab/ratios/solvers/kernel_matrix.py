@@ -23,7 +23,7 @@ from .exponential import exp_in_place
 
 T = TypeVar("T")
 
-_BLOCKS_A_TASK = 128
+_BLOCKS_A_TASK, _PANEL = 128, 256
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,9 @@ class KernelMatrix:
         for cut in self._tasks:
             # Large products run fastest, and the projection is as large as such a block.
             for _, block in self._blocks(cut, "float64", max(rank, self._block_rows)):
-                phi = device.cast(device.cast(block, dtype) @ rounded, "float64")
+                phi = device.cast(block, dtype)
+                for part in reversed(blocks(rank, _PANEL)):  # The projection is upper triangular.
+                    phi[:, part] = phi[:, : part.stop] @ rounded[: part.stop, part]
                 total += phi.T @ phi
         return total / self._tasks[-1].stop
 

@@ -65,10 +65,10 @@ class DirectSolver:
 def sketch_rows(x: Floats, landmarks: Floats, rng: np.random.Generator, device: Device) -> Floats:
     """Return the rows that stand for all of ``x`` in the preconditioner.
 
-    The published method takes the M landmarks. Adding random rows, up to one in 25, costs as much
+    The published method takes the M landmarks. Adding random rows, up to one in 12, costs as much
     as a few iterations, and saves half of all or more.
     """
-    rows = min(len(x) // 25, device.sketch_per_landmark * len(landmarks))
+    rows = min(len(x) // 12, device.sketch_per_landmark * len(landmarks))
     extra = rng.choice(len(x), max(0, rows - len(landmarks)), replace=False)
     return np.concatenate([landmarks, x[extra]])
 
@@ -145,6 +145,8 @@ class FalkonSolver:
             return np.copy
         device, system = self._device, self._sketched * float(curvature.sum())
         diagonal = device.xp.arange(len(system), device=device.place)
+        # Rounding must not leave the system indefinite.
+        system[diagonal, diagonal] *= 1 + 1000 * float(np.finfo(self.dtype).eps)
         system[diagonal, diagonal] += self.penalty + 1e-13 * system.trace()
         inverse = device.inverse(system)
         return lambda vector: device.get(inverse(device.put(vector)))
