@@ -209,7 +209,7 @@ def test_only_what_does_not_fit_is_sent_to_the_device_again(device, monkeypatch,
     rows = sum(len(a) for a in sent if a.shape[1:] == (6,))
     if free == 2**24:
         large = sorted(a.shape for a in sent if a.size > 40)
-        of_sketch, square = [(8, 40), (83, 6)], [(40, 40), (40, 40)]
+        of_sketch, square = [(8, 40), (83, 6), (83, 1)], [(40, 40), (40, 40)]
         assert large == sorted(
             [*of_sketch, *square, (8, 40), (1000,), (1000,), (1000, 1), (1000, 6)]
         )
