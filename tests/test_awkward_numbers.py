@@ -201,7 +201,7 @@ def test_a_numpy_integer_seeds_a_kernel_as_the_same_plain_integer_does():
 def test_compiled_code_is_imported_where_numba_has_nowhere_to_cache():
     # With this locator alone, Numba finds no place for its cache, as in a read-only install.
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
-    code = "import wasserlab.jets.observables as o; print(o._kt_axes.stats.cache_path)"
+    code = "import wasserlab.jets.subjettiness as o; print(o._kt_axes.stats.cache_path)"
     done = subprocess.run(
         [sys.executable, "-c", code], env=environment, capture_output=True, text=True
     )

@@ -36,7 +36,9 @@ def test_newtons_method_starts_with_newton_step_and_ends_at_logistic_regression(
         assert (fast.predict(x) == np.where(f > 0, "yes", "no")).all()
 
 
-def test_falkon_reaches_ridge_regression_by_the_same_iterates_as_the_fast_one():
+def test_falkon_reaches_ridge_regression_by_the_same_iterates_as_the_fast_one(monkeypatch):
+    # The fast one would add further rows to the published preconditioner.
+    monkeypatch.setattr("wasserlab.ratios.falkon.sketch_rows", lambda *_: landmarks)
     peer = Ridge(alpha=0.06, fit_intercept=False).fit(features, targets)
     f = K_nM @ plain.falkon(K_nM, K_MM, targets, 1e-4, 40)
     np.testing.assert_allclose(f, peer.predict(features), atol=1e-5)

@@ -86,9 +86,8 @@ class Slot:
 
     def _build(self, figure: Any, built: Drawing | None) -> None:
         self._plots = []
-        if isinstance(
-            figure, hv.Layout
-        ):  # A spectrum above its ratio. Each panel keeps its height.
+        if isinstance(figure, hv.Layout):
+            # A spectrum lies above its ratio, and each panel keeps its height.
             self.height = sum(_options(panel)["height"] for panel in figure)
             self.pane.object = figure
             return
