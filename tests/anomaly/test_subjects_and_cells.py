@@ -7,7 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 from wasserlab import Clouds, KnnLPE, OneClassMeasureSVM
 from wasserlab.anomaly import OddCells
-from wasserlab.anomaly.cells import _kth_distance
+from wasserlab.anomaly.density import _kth_distance
+from wasserlab.anomaly.excess import excess_cells
 from wasserlab.datasets import synthetic_cohort
 
 RNG = np.random.default_rng(0)
@@ -63,6 +64,26 @@ def test_a_new_or_grown_population_is_marked_and_named(cohort, share, centre, wo
     cells = sorted(found, key=lambda each: each.share)[1]
     assert roc_auc_score(planted, cells.scores) >= 0.95
     assert cells.share == pytest.approx(share, rel=0.25) and words in str(cells)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, size: rng.poisson(3, size),
+        lambda rng, size: rng.lognormal(0, 0.5, size) * (rng.random(size) < 0.22),
+    ],
+    ids=["counts", "mostly zeros"],
+)
+def test_equal_values_neither_hide_a_population_nor_invent_one(draw):
+    rng = np.random.default_rng(1)
+    healthy, ill = draw(rng, (2, 8, 1000, 3)).astype(float)
+    ill[:, :50, 1] += 12
+    healthy, ill = (Clouds(each, columns=["a", "b", "c"]) for each in (healthy, ill))
+    fewer, more = excess_cells([healthy, ill], [None, None], [None, None], seed=0)
+    one = OddCells(random_state=0).fit(healthy).mark(ill[0])
+    assert fewer.cells.share < 0.005 and one.marked[:50].mean() > 0.9
+    for cells in (more.cells, one):
+        assert cells.in_brief.endswith("cells, b high") and abs(cells.share - 0.05) < 0.01
 
 
 def test_small_parts_of_a_normal_tube_get_no_invented_population():

@@ -13,20 +13,17 @@ from scipy.special import stdtrit
 
 from .._checks import Floats, Seed, group_codes, integer_seed
 from .._columns import Columns
-from .._compiled import compiled
 from .._scale import Scale
 from ..clouds import CloudLike, Clouds, as_cloud, as_clouds
-from ..parallel import blocks
 from ..transport.sizes import are_draws
+from .density import log_density_ratio
 from .evaluation import Z_95
 
 #: With fewer cells in a sample, a population of a few percent cannot be told from chance.
 LEAST_CELLS, LEAST_SHARE = 100, 0.01
 _OWN_CELLS, _NORMAL_CELLS = 2000, 4000
-_NEIGHBOURHOOD = 0.01  # Densities are measured over this share of a sample, or five cells.
 _CHECKED_SAMPLES, _FALSE_SHARE = 10, 0.003
 _CLEAR_SHIFT, _SIZE_STEP = 0.5, 0.8
-_GROUP = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +46,8 @@ class MarkedCells:
     @cached_property
     def shifts(self) -> Floats:
         """How far the marked cells' median lies from the normal one, in standard deviations."""
-        middle = np.median(self.points[self.marked] if self.marked.any() else self.normal, axis=0)
-        return (middle - np.median(self.normal, axis=0)) / Scale.of(self.normal).deviation
+        middle = _medians(self.points[self.marked] if self.marked.any() else self.normal)
+        return (middle - _medians(self.normal)) / Scale.of(self.normal).deviation
 
     @property
     def telling(self) -> list[int]:
@@ -79,7 +76,8 @@ class MarkedCells:
 
     def __str__(self) -> str:
         low, high = self.interval
-        interval = f" (interval {low:.0%} to {high:.0%})" if self.share >= LEAST_SHARE else ""
+        form = ".1%" if f"{low:.0%}" == f"{high:.0%}" else ".0%"
+        interval = f" (interval {low:{form}} to {high:{form}})" if self.share >= LEAST_SHARE else ""
         return self.in_brief + interval
 
 
@@ -174,73 +172,10 @@ class OddCells:
         return scores
 
 
-def log_density_ratio(at: Floats, own: Floats, normal: Floats, *, shared: int = 0) -> Floats:
-    """Estimate ln(density of ``own`` / density of ``normal``) ``at`` standardised cells.
-
-    The first ``shared`` of those are among ``own``, where a cell is not its own neighbour.
-    """
-    share = max(_NEIGHBOURHOOD, 5 / min(len(own), len(normal)))
-    near, far = (int(np.clip(round(share * len(x)), 1, len(x) - 1)) for x in (own, normal))
-    to_own = np.r_[_kth_distance(at[:shared], own, near + 1), _kth_distance(at[shared:], own, near)]
-    # Cells that are piled on one value are not infinitely dense.
-    least = 0.1 * np.median(_kth_distance(normal[:500], normal, far + 1)) or 1e-2
-    return at.shape[1] * np.log((_kth_distance(at, normal, far) + least) / (to_own + least))
-
-
-def _kth_distance(cells: Floats, others: Floats, k: int) -> Floats:
-    """Return each cell's distance to its k-th nearest of the others, in single precision."""
-    x, y = (each.clip(-1e12, 1e12).astype(np.float32) for each in (cells, others))
-    y = np.pad(y, [(0, -len(y) % _GROUP), (0, 0)], constant_values=1e14)
-    # ‖x − y‖² is the product of (x, 1, ‖x‖²) and (−2y, ‖y‖², 1).
-    left = np.c_[x, np.ones_like(x[:, 0]), np.sum(x**2, axis=1)]
-    right = np.c_[-2 * y, np.sum(y**2, axis=1), np.ones_like(y[:, 0])].T.copy()
-    squares = np.empty(len(x), np.float32)
-    for part in blocks(len(x), 32):
-        # Positive floats have the order of their bits, read as integers.
-        bits = (left[part] @ right).view(np.int32).reshape(-1, _GROUP, len(y) // _GROUP)
-        _kth_smallest(bits, k, squares[part].view(np.int32))
-    return np.sqrt(squares, dtype=np.float64)
-
-
-@compiled()
-def _kth_smallest(tables: NDArray[np.int32], k: int, result: NDArray[np.int32]) -> None:
-    """Find the k-th smallest entry of each table, or 0 if that is negative.
-
-    It lies in one of the k columns whose minima are smallest, so only those are searched.
-    """
-    minima, columns = np.empty(tables.shape[2], np.int32), np.empty(tables.shape[2], np.uint32)
-    entries = np.empty(tables[0].size, np.int32)
-    for i, table in enumerate(tables):
-        for j in range(len(minima)):
-            least = table[0, j]
-            for row in range(1, _GROUP):
-                least = min(least, table[row, j])
-            minima[j] = least
-        bound, chosen, kept = _bound_of(minima, k), np.uint64(0), np.uint64(0)
-        for j in range(len(minima)):
-            columns[chosen] = j
-            chosen += np.uint64(minima[j] <= bound)
-        for j in columns[:chosen]:
-            for row in range(_GROUP):
-                entries[kept] = table[row, j]
-                kept += np.uint64(table[row, j] <= bound)
-        bound, result[i] = _bound_of(entries[:kept], k), 0
-        for entry in entries[:kept]:
-            result[i] = max(result[i], entry if entry <= bound else 0)
-
-
-@compiled()
-def _bound_of(values: NDArray[np.int32], k: int) -> np.int32:
-    """Bisect for a bound of 0 or more that only the k smallest values meet, and their ties."""
-    low, high = 0, 2**31 - 1
-    while low < high:
-        middle, count = np.int32((low + high) // 2), np.int32(0)
-        for j in range(len(values)):
-            count = np.int32(count + (values[j] <= middle))
-        if count == k:
-            return middle
-        low, high = (int(middle) + 1, high) if count < k else (low, int(middle))
-    return np.int32(high)
+def _medians(cells: Floats) -> Floats:
+    """Return each column's median, interpolated so that among counts it does not jump by a step."""
+    tallies = (np.unique(column, return_counts=True) for column in cells.T)
+    return np.array([np.interp(len(cells) / 2, n.cumsum() - n / 2, at) for at, n in tallies])
 
 
 def pooled(

@@ -14,7 +14,8 @@ from scipy.special import stdtrit
 from .._checks import Floats, Ints
 from .._scale import Scale
 from ..clouds import Clouds
-from .cells import MarkedCells, log_density_ratio, pooled
+from .cells import MarkedCells, pooled
+from .density import log_density_ratio
 from .evaluation import auc_interval
 
 EXCESS, HALVINGS = 3.0, 8
