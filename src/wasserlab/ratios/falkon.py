@@ -173,7 +173,8 @@ class FalkonRegressor(RegressorMixin, _Falkon):
     solver : "falkon", "cg" or "direct"
         Conjugate gradients with or without the preconditioner, or the M × M system itself.
     tol, max_iter
-        Conjugate gradients stop at this relative residual, or after this many iterations.
+        Conjugate gradients stop at this relative residual, or after this many iterations. For the
+        classifier, ``tol`` is that of the whole fit, and ``max_iter`` holds for each Newton step.
     dtype : "float64" or "float32"
         The precision of the iterations. Float32 is faster, and its answer is refined until it meets
         ``tol`` in float64. If float32 is too coarse for that, as it tends to be in few columns,

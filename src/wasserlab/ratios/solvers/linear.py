@@ -21,6 +21,8 @@ from .kernel_matrix import Kept, KernelMatrix, RowKernel
 _REFINE_AT, _REFINE_EVERY = 1e-3, 25
 # Float32 is given up if its residual is off by this share of the last one computed in float64.
 _DRIFT = 1 / 3
+# A Newton step need not be solved more closely than this, since the next one corrects it.
+_NEWTON_RESIDUAL = 1e-2
 
 
 def weighted_gram(block: Floats, weights: Floats) -> Floats:
@@ -157,7 +159,8 @@ class FalkonSolver:
         def residual_at(beta: Floats) -> Floats:
             return gradient - hessian(beta, "float64")
 
-        return self._iterate(hessian, self._preconditioner(curvature), gradient, residual_at)
+        precondition = self._preconditioner(curvature)
+        return self._iterate(hessian, precondition, gradient, residual_at, _NEWTON_RESIDUAL)
 
     def least_squares(self, y: Floats, w: Floats) -> Floats:
         # In float32 the right-hand side must be rounded as the matrix is, so that the errors cancel.
@@ -171,7 +174,7 @@ class FalkonSolver:
         if not first.any():  # Tiny targets underflow, which must not pass for a perfect fit.
             first = residual_at(zeros)
         hessian = partial(self._gradient, weights, None)
-        return self._iterate(hessian, self._preconditioner(w), first, residual_at)
+        return self._iterate(hessian, self._preconditioner(w), first, residual_at, self._tolerance)
 
     def _iterate(
         self,
@@ -179,6 +182,7 @@ class FalkonSolver:
         precondition: Callable[[Floats], Floats],
         residual: Floats,
         residual_at: Callable[[Floats], Floats],
+        tolerance: float,
     ) -> Floats:
         """Run conjugate gradients from zero. ``residual_at`` computes a residual in float64.
 
@@ -190,7 +194,7 @@ class FalkonSolver:
 
         solution, direction = np.zeros_like(residual), precondition(residual)
         start = size = exact_size = norm(residual)
-        goal = self._tolerance * start
+        goal = tolerance * start
         for iteration in range(1, self._max_iterations + 1):
             if size <= goal:
                 break
@@ -206,7 +210,7 @@ class FalkonSolver:
                 if not norm(exact - residual) < _DRIFT * exact_size:  # An overflow fails this too.
                     self.dtype = "float64"
                     first = residual_at(np.zeros_like(solution))
-                    return self._iterate(hessian, precondition, first, residual_at)
+                    return self._iterate(hessian, precondition, first, residual_at, tolerance)
                 residual = exact
                 size = exact_size = norm(exact)
             # In this form the direction stays conjugate to the last when the residual is replaced.
