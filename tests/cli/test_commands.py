@@ -66,6 +66,25 @@ for modules, unused in (
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_a_reader_who_leaves_after_the_verdict_costs_no_file_and_causes_no_error(folder):
+    command = [
+        sys.executable,
+        "-m",
+        "wasserlab",
+        "scan",
+        "t.csv",
+        "--id",
+        "patient",
+        "--out",
+        "out",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        assert child.stdout.readline()
+        child.stdout.close()
+        assert b"rror" not in child.stderr.read()
+    assert child.returncode == 0 and (folder / "out" / "report.html").exists()
+
+
 def test_scan_writes_scores_and_keeps_names_as_text(folder, capsys, monkeypatch):
     monkeypatch.setattr(options, "_LOG_SECONDS", 0)
     assert run("scan", "t.csv", "--id", "patient", "--out", "out") == 0

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import os
 import shlex
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -38,4 +40,7 @@ def run_workflow(
     }
     found = workflow(*inputs, args.out, **own, **input_keywords(args), **run_keywords(args))
     *others, last = found.files
-    print(f"Wrote {', '.join(others)} and {last} in {args.out}")
+    try:
+        print(f"Wrote {', '.join(others)} and {last} in {args.out}", flush=True)
+    except BrokenPipeError:  # The reader, such as `head`, has the verdict and has left.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.

@@ -166,6 +166,8 @@ def rank_clouds(
         sources = pd.Series(Copies.among(_items(fitted)).originals)
         knn.fit(data, subjects=sources)
     settings |= {"k": knn.k_, "neighbours": "approximate" if knn.approximate_ else "exact"}
+    if knn.tolerance_:
+        settings["tolerance"] = knn.tolerance_
     svm = None
     if method == "svm":
         own = None if gamma is None else positive(gamma, "gamma") / unit**2

@@ -279,7 +279,7 @@ def _prepared(block: Any) -> tuple[str, Any]:
 def _text(value: Any) -> str:
     value = _plain(value)
     if isinstance(value, list):
-        return ", ".join(map(_text, value))
+        return ", ".join(map(_text, value)) or "–"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
