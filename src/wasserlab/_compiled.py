@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import entrypoints
+
+# Numba's first call loads every installed extension, and with them awkward, vector and SymPy. Our
+# loops take only NumPy arrays, and a command runs no one else's. Numba has no public switch for this.
+if "WASSERLAB_OWN_PROCESS" in os.environ:
+    entrypoints._already_initialized = True
 
 #: Lets sums be reordered and fused, which is what allows them to use vector instructions.
 REORDER_SUMS = {"contract", "reassoc"}

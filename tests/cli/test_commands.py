@@ -66,6 +66,20 @@ for modules, unused in (
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.parametrize(("call", "extended"), [("main()", False), ("main(['--version'])", True)])
+def test_numba_skips_its_extensions_only_in_a_process_that_is_the_commands_own(call, extended):
+    code = f"""
+import contextlib, sys, numpy
+from wasserlab.cli import main
+with contextlib.suppress(SystemExit):
+    {call}
+from wasserlab._compiled import compiled
+assert compiled()(lambda x: x.sum())(numpy.ones(3)) == 3
+assert ("awkward" in sys.modules) == {extended}
+"""
+    subprocess.run([sys.executable, "-c", code, "--version"], check=True, capture_output=True)
+
+
 def test_a_reader_who_leaves_after_the_verdict_costs_no_file_and_causes_no_error(folder):
     command = [
         sys.executable,

@@ -58,6 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             atexit.register(gc.freeze)
             # Bokeh's check of a finished report only logs advice for whoever wrote the figures.
             os.environ.setdefault("BOKEH_VALIDATE_DOC", "false")
+            os.environ["WASSERLAB_OWN_PROCESS"] = "1"  # For _compiled.py, here and in the workers.
     return copy_context().run(_run, list(argv))
 
 
