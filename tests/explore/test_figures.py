@@ -83,3 +83,17 @@ def test_a_spectrum_is_shown_with_its_ratio_and_has_room_for_both():
     panels = list(slot.box.get_root(Document()).select({"type": Plot}))
     assert {each.yaxis[0].axis_label for each in panels} == {"events per bin", "ratio"}
     assert slot.height == sum(each.height for each in panels)
+
+
+def test_a_ratio_panel_gains_its_triangles_in_place():
+    def ratio(last):
+        data, reference = np.r_[np.full(30, 1000.0), last], np.r_[np.full(30, 1000.0), 1]
+        binned = Spectrum(np.arange(32.0), data, np.sqrt(data), reference, np.zeros(31))
+        return spectrum(binned, "x").values()[1]
+
+    slot = Slot()
+    slot.show(partial(ratio, 1))
+    plot = shown(slot)
+    for last in (3, 0):
+        slot.show(partial(ratio, last))
+        np.testing.assert_equal(content(plot), content(to_bokeh(ratio(last))))

@@ -6,6 +6,7 @@ import pytest
 
 from wasserlab.plots.axes import Axis
 from wasserlab.plots.findings import finding
+from wasserlab.plots.spectra import Spectrum, spectrum
 from wasserlab.ratios.views.finding import Finding
 
 
@@ -35,3 +36,14 @@ def test_each_code_has_a_bin_of_its_own_and_only_the_named_one_is_shaded(samples
     assert (shade["x0"], shade["x1"]) == (0.5, 1.5)
     assert above.opts.get(backend="bokeh").kwargs["xticks"] == [(0, "-211"), (1, "11"), (2, "13")]
     assert reference["y"][::2] == pytest.approx(samples[0].groupby("pdg").size() / 5)
+
+
+def test_a_triangle_points_to_each_ratio_that_its_panel_cannot_show():
+    reference = np.r_[np.full(60, 1000.0), 0, 0.5, 2, 0, -3]
+    data = np.r_[np.full(60, 1000.0), 4, 2, 1, 0, -3]
+    binned = Spectrum(np.arange(66.0), data, np.sqrt(abs(data)), reference, np.zeros(65))
+    _, (*_, marks) = spectrum(binned, "x")
+    shown = marks.dframe().dropna()
+    assert shown.x.tolist() == [60.5, 61.5, 62.5]
+    assert shown.to.tolist() == ["triangle", "triangle", "inverted_triangle"]
+    assert shown.y.tolist() == pytest.approx([1.09, 1.09, 0.91])

@@ -90,7 +90,8 @@ def spectrum(
     """Draw a spectrum above its ratio to the reference. ``names`` are those of its three parts.
 
     The axis is logarithmic if the heights span a wide range, unless a bin is clearly negative.
-    The stretch between the two ``marked`` places is shaded.
+    The stretch between the two ``marked`` places is shaded. A triangle points to each ratio that lies
+    beyond its panel.
     """
     both = np.concatenate([binned.data, binned.reference])
     errors = np.concatenate([binned.error, binned.band])
@@ -124,7 +125,7 @@ def spectrum(
     reach = float(np.clip(reach, 0.1, 20))
     limits = max(1 - reach, min(shown.min(), 0)), 1 + reach
     below = styled(
-        _layers(binned, unit, limits, names, marked),
+        hv.Overlay([*_layers(binned, unit, limits, names, marked), _beyond(binned, limits)]),
         ylabel="ratio",
         ylim=limits,
         height=170,
@@ -164,6 +165,18 @@ def _layers(
     centres = (edges[1:] + edges[:-1]) / 2
     bars = measured(centres, seen, binned.error / unit, names[0], VERMILION, floor=floor)
     return hv.Overlay([*layers, bars])
+
+
+def _beyond(binned: Spectrum, limits: tuple[float, float]) -> hv.Scatter:
+    """Mark the bins whose ratio is outside the ``limits``, or infinite, at that edge of the panel."""
+    low, high = np.outer(limits, np.where(binned.reference >= 0, binned.reference, np.nan))
+    sides = [binned.data < low, binned.data > high]
+    x = (binned.edges[1:] + binned.edges[:-1]) / 2
+    y = np.select(sides, span(limits, margin=-0.05), np.nan)
+    marks = hv.Scatter(
+        (x, y, np.where(sides[0], "inverted_triangle", "triangle")), "x", ["y", "to"]
+    )
+    return marks.opts(backend="bokeh", color=VERMILION, marker="to", size=8)
 
 
 def _align(plot: Any, _element: Any) -> None:

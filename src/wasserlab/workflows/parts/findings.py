@@ -24,7 +24,8 @@ from ..report import Figure, Part
 _MOST_DRAWN = 4
 SPECTRUM_GUIDE = (
     "A histogram shows the data against the reference's prediction, with their ratio below. The "
-    "blue band is the prediction's error, with any declared uncertainties."
+    "blue band is the prediction's error, with any declared uncertainties. A triangle points to a "
+    "ratio beyond the panel."
 )
 _MAP_GUIDE = (
     "A map is red where the data have more events than predicted, and blue where they have fewer. "
