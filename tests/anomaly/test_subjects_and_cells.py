@@ -86,6 +86,20 @@ def test_equal_values_neither_hide_a_population_nor_invent_one(draw):
         assert cells.in_brief.endswith("cells, b high") and abs(cells.share - 0.05) < 0.01
 
 
+@pytest.mark.parametrize(("centre", "width"), [(-999, 0), (-20, 0.5)])
+def test_an_isolated_hundredth_of_everyones_cells_hides_no_population(centre, width):
+    rng = np.random.default_rng(2)
+    cells = rng.normal(size=(2, 10, 2000, 4))
+    isolated = rng.random(cells.shape[:3]) < 0.01
+    cells[isolated, 0] = rng.normal(centre, width, isolated.sum())
+    cells[1, :, :100, 1] = rng.normal(4.5, 0.5, (10, 100))
+    healthy, ill = (Clouds(each, columns=list("abcd")) for each in cells)
+    _, more = excess_cells([healthy, ill], [None, None], [None, None], seed=0)
+    one = OddCells(random_state=0).fit(healthy).mark(ill[0])
+    assert one.marked[:100].mean() > 0.9 and one.in_brief.endswith("cells, b high")
+    assert more.cells.share == pytest.approx(0.05, abs=0.005)
+
+
 def test_small_parts_of_a_normal_tube_get_no_invented_population():
     tube = synthetic_cohort(1, 0, cells=22_000, random_state=2).clouds.all_points
     tube = np.random.default_rng(0).permutation(tube)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats
+from .._checks import Floats, Ints
 from .._compiled import compiled
 from ..parallel import blocks
 
 _NEIGHBOURHOOD = 0.01  # Densities are measured over this share of a sample, or five cells.
+_JUMP = 1.0  # Noise seldom makes the scores from two neighbourhoods differ by more.
 _GROUP = 8
 
 
@@ -22,11 +23,25 @@ def log_density_ratio(at: Floats, own: Floats, normal: Floats, *, shared: int = 
     normal, own, rest = np.split(cells, np.cumsum([len(normal), len(own)]))
     at = np.vstack([own[:shared], rest])
     share = max(_NEIGHBOURHOOD, 5 / min(len(own), len(normal)))
-    near, far = (int(np.clip(round(share * len(x)), 1, len(x) - 1)) for x in (own, normal))
-    to_own = np.r_[_kth_distance(at[:shared], own, near + 1), _kth_distance(at[shared:], own, near)]
-    # Cells that lie very close together are not infinitely dense.
-    least = 0.1 * np.median(_kth_distance(normal[:500], normal, far + 1)) or 1e-2
-    return at.shape[1] * np.log((_kth_distance(at, normal, far) + least) / (to_own + least))
+
+    def estimate(share: float, rows: Ints) -> Floats:
+        near, far = (int(np.clip(round(share * len(x)), 1, len(x) - 1)) for x in (own, normal))
+        inside, outside = at[rows[rows < shared]], at[rows[rows >= shared]]
+        to_own = np.r_[_kth_distance(inside, own, near + 1), _kth_distance(outside, own, near)]
+        # Cells that lie very close together are not infinitely dense.
+        least = 0.1 * np.median(_kth_distance(normal[:500], normal, far + 1)) or 1e-2
+        return at.shape[1] * np.log(
+            (_kth_distance(at[rows], normal, far) + least) / (to_own + least)
+        )
+
+    scores = estimate(share, np.arange(len(at)))
+    # In an isolated population of about that share, chance lets one sample's last neighbour lie
+    # inside and the other's across the gap. Half as many neighbours lie inside in both.
+    large = np.flatnonzero(np.abs(scores) > _JUMP)
+    closer = estimate(share / 2, large)
+    jumped = np.sign(scores[large]) * (scores[large] - closer) > _JUMP
+    scores[large[jumped]] = closer[jumped]
+    return scores
 
 
 def _untied(cells: Floats) -> Floats:
