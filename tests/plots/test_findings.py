@@ -47,3 +47,14 @@ def test_a_triangle_points_to_each_ratio_that_its_panel_cannot_show():
     assert shown.x.tolist() == [60.5, 61.5, 62.5]
     assert shown.to.tolist() == ["triangle", "triangle", "inverted_triangle"]
     assert shown.y.tolist() == pytest.approx([1.09, 1.09, 0.91])
+
+
+@pytest.mark.parametrize(("sign", "end"), [(1, np.inf), (-1, np.inf), (1, 100)])
+def test_the_shaded_bins_hold_every_event_of_a_region_with_a_far_tail(sign, end):
+    rng = np.random.default_rng(0)
+    reference = pd.DataFrame({"m": sign * rng.uniform(0, 10, 5000)})
+    data = pd.DataFrame({"m": sign * np.r_[rng.uniform(0, 10, 1000), rng.uniform(12, 13, 30), 90]})
+    limits = (11, end) if sign > 0 else (-end, -11)
+    (shade, *_, bars), _ = finding(Finding("region", ("m",), 5, 31, 0, (limits,)), reference, data)
+    x, y = bars.array()[3::6].T
+    assert np.nansum(y[(shade["x0"] < x) & (x < shade["x1"])]) == 31

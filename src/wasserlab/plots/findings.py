@@ -69,8 +69,9 @@ def column(
     **look: Any,
 ) -> hv.Layout:
     """Histogram one column of the rows of ``both`` samples, and shade it between the ``limits``."""
-    axis, edges, marked = _binning(both[name], axis, _BINS, limits or _EVERYWHERE)
-    binned = histogram(lambda rows: axis.place(rows[name]), edges)
+    region = limits or _EVERYWHERE
+    axis, edges, marked = _binning(both[name], axis, _BINS, region)
+    binned = histogram(lambda rows: _placed(rows[name], axis, edges, region), edges)
     return spectrum(binned, axis, title, marked=marked if limits else None, **look)
 
 
@@ -131,8 +132,18 @@ def _binning(
         low, high = (low + high - width) / 2, (low + high + width) / 2
     # Bins stay equal, so that the histogram is smooth, and both limits fall on their edges.
     width = (high - low) / round((high - low) / width)
-    steps = np.arange(np.floor((edges[0] - low) / width), np.ceil((edges[-1] - low) / width) + 1)
-    return axis, low + width * steps, (low, high)
+    first, last = np.round((edges[[0, -1]] - low) / width, 6)
+    edges = low + width * np.arange(np.floor(first), np.ceil(last) + 1)
+    ends = np.where(np.isinf(limits), edges[[0, -1]], (low, high))
+    return axis, edges, (ends[0], ends[1])
+
+
+def _placed(values: pd.Series, axis: Axis, edges: Floats, limits: tuple[float, float]) -> Floats:
+    """Place values on the axis. Those of a region that lie beyond it go into its end bins."""
+    placed, inside = axis.place(values), within(values.to_numpy(float), *limits)
+    if limits == _EVERYWHERE:
+        return placed
+    return np.where(inside, np.clip(placed, edges[:2].mean(), edges[-2:].mean()), placed)
 
 
 def _map(
@@ -153,8 +164,8 @@ def _map(
 
     def cell(rows: pd.DataFrame) -> Floats:
         """Number the cells. A row outside them, or outside the other limits, gets −1."""
-        i = np.digitize(x_axis.place(rows[x]), across) - 1
-        j = np.digitize(y_axis.place(rows[y]), up) - 1
+        i = np.digitize(_placed(rows[x], x_axis, across, limits[x]), across) - 1
+        j = np.digitize(_placed(rows[y], y_axis, up, limits[y]), up) - 1
         kept = [i >= 0, i < len(across) - 1, j >= 0, j < len(up) - 1]
         kept += [within(rows[c].to_numpy(float), *limits[c]) for c in others]
         return np.where(np.all(kept, axis=0), j * (len(across) - 1) + i, -1.0)

@@ -25,15 +25,16 @@ _MOST_DRAWN = 4
 SPECTRUM_GUIDE = (
     "A histogram shows the data against the reference's prediction, with their ratio below. The "
     "blue band is the prediction's error, with any declared uncertainties. A triangle points to a "
-    "ratio beyond the panel."
+    "ratio beyond the panel, or to events where none are predicted."
 )
 _MAP_GUIDE = (
     "A map is red where the data have more events than predicted, and blue where they have fewer. "
     "Its dots are events of the data."
 )
 _REGION_GUIDE = (
-    "A region is shaded or outlined. Its limits were chosen to make the difference large, so its "
-    "counts overstate it; only Z allows for that choice."
+    "A region is shaded or outlined, and its events beyond an axis count in the end bin. Its limits "
+    "were chosen to make the difference large, so its counts overstate it; only Z allows for that "
+    "choice."
 )
 
 
