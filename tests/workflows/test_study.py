@@ -131,6 +131,23 @@ def test_no_cells_are_marked_in_pure_noise():
     )
 
 
+def test_only_a_new_population_is_marked_without_doubt_and_unnamed_samples_are_counted():
+    """Everyone has four tight populations, which each person shifts a little."""
+    rng, said = np.random.default_rng(13), {}
+    centres = np.array([[4, 4, 1, 1], [4, 1, 4, 1], [1, 1, 1, 4], [1, 1, 1, 1]])
+    tubes = centres[rng.integers(4, size=(20, 1000))] + rng.normal(0, 0.35, (20, 1000, 4))
+    tubes += rng.normal(0, 0.06, (20, 1, 4))
+    for ill in 0, 4:
+        tubes[:ill, :100] = rng.normal(7, 0.35, (ill, 100, 4))
+        save_clouds(wl.Clouds(tubes), f"{ill}.npz")
+        part = scan(f"{ill}.npz", n_jobs=1).cells.part()
+        said[ill] = part.highlights
+        assert part.highlights[0] in part.blocks  # The written report says it too.
+    assert said[0] and all(line.startswith("Inconclusive in") for line in said[0])
+    assert [line.split()[0] for line in said[4][:3]] == ["Marked"] * 3
+    assert said[4][3].startswith("Cells are marked in 2 more (1 inconclusive)")
+
+
 def test_an_empty_file_is_named_and_does_not_stop_its_folder():
     write_fcs(Path("ill/a.fcs"), np.empty((0, 7)), COHORT.clouds.columns, ENDDATA=0)
     clouds = wl.read_clouds("ill")

@@ -16,6 +16,7 @@ from ..report import Figure, Part
 from ..study import Samples
 
 _AT_MOST, _DRAWN = 30, 3
+_NEXT_TO_NONE = 0.005  # A smaller share is printed as 0%.
 _COLUMNS = ["name", "event", "score", "marked"]
 _GUIDE = (
     "Grey cells are normal. A cell is marked where the circled sample has far more cells than is "
@@ -37,8 +38,7 @@ class CellsOfScan:
         self.marked: dict[int, MarkedCells] = {}
         odd = ranking.striking[:_AT_MOST]
         for index in tracked(odd, len(odd), "Cells", progress):
-            found_odd = ranking.found is not None and ranking.found.odd[index]
-            if (cells := self.of(index)) and (found_odd or cells.share >= LEAST_SHARE):
+            if (cells := self.of(index)) and (self._is_odd(index) or cells.share >= LEAST_SHARE):
                 self.marked[index] = cells
 
     def of(self, sample: int | str) -> MarkedCells | None:
@@ -61,7 +61,10 @@ class CellsOfScan:
             return Part(highlights=[f"No cells are marked in “{name}”."])
         drawings = telling_drawings(cells, axes_of(self.dataset), name, "normal")
         figures = [Figure(draw, _GUIDE) for draw in drawings]
-        return Part(blocks=[figures], highlights=[f"Marked in “{name}”: {cells}."])
+        line = f"Marked in “{name}”: {cells}."
+        if self._is_inconclusive(index, cells):
+            line = f"Inconclusive in “{name}”: {cells}. They may all be normal cells."
+        return Part(blocks=[figures], highlights=[line])
 
     def part(self) -> Part:
         """Explain the marks, and show those of the oddest samples."""
@@ -80,14 +83,18 @@ class CellsOfScan:
             "whole, as by staining, can have most of its cells marked."
         )
         shown = [self.close_up(index) for index in list(self.marked)[:_DRAWN]]
+        lines = [line for each in shown for line in each.highlights]
+        if more := [self._is_inconclusive(*each) for each in self.marked.items()][_DRAWN:]:
+            doubt = f" ({sum(more)} inconclusive)" if any(more) else ""
+            lines.append(f"Cells are marked in {len(more)} more{doubt}; scores.csv has the shares.")
         rows = {i: (cells.share, *cells.interval) for i, cells in self.marked.items()}
         shares = pd.DataFrame(rows, ["marked_share", "marked_low", "marked_high"], dtype=float).T
         return Part(
             "Which cells",
-            [words, *(each.figures for each in shown)]
+            [words, *(block for each in shown for block in (*each.highlights, each.figures))]
             if shown
             else [words, "No cells were marked."],
-            highlights=[line for each in shown for line in each.highlights],
+            highlights=lines,
             tables={"cells.csv": self.table()},
             columns=dict(shares.items()),
             close_up=self.close_up,
@@ -101,6 +108,14 @@ class CellsOfScan:
             values = self.ranking.clouds.names[i], events, cells.scores.round(3), cells.marked * 1
             parts.append(pd.DataFrame(dict(zip(_COLUMNS, values, strict=True))))
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=_COLUMNS)
+
+    def _is_odd(self, index: int) -> bool:
+        """Whether the test against a reference lists this sample."""
+        return self.ranking.found is not None and bool(self.ranking.found.odd[index])
+
+    def _is_inconclusive(self, index: int, cells: MarkedCells) -> bool:
+        """Whether nothing but the threshold's own error may have marked these cells."""
+        return not self._is_odd(index) and cells.interval[0] < _NEXT_TO_NONE
 
     def _marker(self, index: int) -> OddCells | None:
         """Learn from the normal samples, less any of this sample's own person."""
