@@ -140,9 +140,10 @@ def _binning(
 
 def _placed(values: pd.Series, axis: Axis, edges: Floats, limits: tuple[float, float]) -> Floats:
     """Place values on the axis. Those of a region that lie beyond it go into its end bins."""
-    placed, inside = axis.place(values), within(values.to_numpy(float), *limits)
+    placed = axis.place(values)
     if limits == _EVERYWHERE:
         return placed
+    inside = within(values.to_numpy(float), *limits)
     return np.where(inside, np.clip(placed, edges[:2].mean(), edges[-2:].mean()), placed)
 
 

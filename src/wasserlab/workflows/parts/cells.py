@@ -84,8 +84,9 @@ class CellsOfScan:
         )
         shown = [self.close_up(index) for index in list(self.marked)[:_DRAWN]]
         lines = [line for each in shown for line in each.highlights]
-        if more := [self._is_inconclusive(*each) for each in self.marked.items()][_DRAWN:]:
-            doubt = f" ({sum(more)} inconclusive)" if any(more) else ""
+        if more := list(self.marked.items())[_DRAWN:]:
+            unsure = sum(self._is_inconclusive(index, cells) for index, cells in more)
+            doubt = f" ({unsure} inconclusive)" if unsure else ""
             lines.append(f"Cells are marked in {len(more)} more{doubt}; scores.csv has the shares.")
         rows = {i: (cells.share, *cells.interval) for i, cells in self.marked.items()}
         shares = pd.DataFrame(rows, ["marked_share", "marked_low", "marked_high"], dtype=float).T
